@@ -1,0 +1,55 @@
+#include "crypto/provider.h"
+
+#include <openssl/crypto.h>
+#include <pthread.h>
+
+static em_provider best = EM_PROVIDER_BORINGSSL;
+static const char *reason = "this build has no ipsec-mb";
+
+#ifdef HAVE_IPSEC_MB
+#include <intel-ipsec-mb.h>
+
+IMB_MGR *em_ipsec_mb;
+
+static void consider_ipsec_mb(void)
+{
+    reason = "the processor has no VAES, which ipsec-mb needs to be faster";
+    IMB_MGR *manager = alloc_mb_mgr(0);
+    if (!manager)
+        return;
+    if (!(manager->features & IMB_FEATURE_VAES)) {
+        free_mb_mgr(manager);
+        return;
+    }
+    init_mb_mgr_auto(manager, NULL);
+    em_ipsec_mb = manager;
+    best = EM_PROVIDER_IPSEC_MB;
+    reason = "the processor has VAES";
+}
+#endif
+
+static void choose(void)
+{
+    CRYPTO_library_init();
+#ifdef HAVE_IPSEC_MB
+    consider_ipsec_mb();
+#endif
+}
+
+em_provider em_provider_best(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, choose);
+    return best;
+}
+
+const char *em_provider_name(em_provider provider)
+{
+    return provider == EM_PROVIDER_IPSEC_MB ? "ipsec-mb" : "BoringSSL";
+}
+
+const char *em_provider_reason(void)
+{
+    em_provider_best();
+    return reason;
+}

@@ -1,0 +1,72 @@
+/* A wire carries streams of opaque bytes, in order, between ranks. It is trusted with nothing: all
+ * that it is given is handshake messages and sealed records, and all that it delivers is verified
+ * above it. Calls never block, and come from one thread at a time. */
+#ifndef EM_NET_WIRE_H
+#define EM_NET_WIRE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "crypto/error.h"
+
+#define EM_ADDRESS_MAX_BYTES 2048
+
+/* Each wire's own stream type begins with this. */
+typedef struct {
+    void *owner; /* the caller's; NULL on a stream that has just been accepted */
+} em_stream;
+
+/* Where a rank listens. Others learn it through the launcher, so it may have been forged. */
+typedef struct {
+    size_t size;
+    uint8_t bytes[EM_ADDRESS_MAX_BYTES];
+} em_address;
+
+typedef struct {
+    const char *interface;   /* "" to choose */
+    int port_low, port_high; /* 0 for any */
+    bool single_host;        /* no other host needs to reach this one */
+    int timeout_seconds;     /* after which an unresponsive host counts as dead */
+} em_wire_options;
+
+typedef struct {
+    const char *name;
+
+    /* Starts listening. Returns 0 or em_fail(). */
+    int (*start)(const em_wire_options *options, em_address *own, em_error *error);
+    /* Called once every stream is closed. */
+    void (*stop)(void);
+    /* The interfaces or devices in use, for people. */
+    const char *(*describe)(void);
+
+    /* An address offers one or more routes, the likeliest first; none if it is malformed. */
+    int (*count_routes)(const em_address *address);
+    /* Starts to connect. The stream is reported by poll once it can be written or has failed.
+     * Returns NULL and sets errno on failure. */
+    em_stream *(*connect)(const em_address *address, int route);
+    /* Returns the next incoming stream, or NULL with errno set: EAGAIN if there is none. */
+    em_stream *(*accept)(void);
+    /* Bytes already sent are still delivered. */
+    void (*close)(em_stream *stream);
+
+    /* Both return how many bytes moved, 0 if none can now, or -1 with errno set once the stream has
+     * ended (EPIPE if the peer closed it). `bytes` is not used after the return. After a short
+     * send, poll reports the stream when there is room again. */
+    ssize_t (*send)(em_stream *stream, const void *bytes, size_t size);
+    ssize_t (*receive)(em_stream *stream, void *bytes, size_t size);
+
+    /* Drives the wire. Lists up to `capacity` streams that have bytes, room or an end to report,
+     * and returns their number. A NULL entry means that accept has work. */
+    int (*poll)(em_stream **ready, int capacity);
+    /* True if the stream's far host has stopped responding. Called now and then. */
+    bool (*is_dead)(em_stream *stream);
+} em_wire;
+
+extern const em_wire em_wire_tcp;
+#ifdef HAVE_UCX
+extern const em_wire em_wire_ucx;
+#endif
+
+#endif
