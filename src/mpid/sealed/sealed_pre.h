@@ -1,0 +1,26 @@
+/* ch4 wants a slot for the netmod in each of its objects. Ours keeps its state elsewhere, so that
+ * an edit never recompiles MPICH. */
+#ifndef EM_SEALED_PRE_H
+#define EM_SEALED_PRE_H
+
+typedef struct {
+    void *held; /* an unmatched message's payload: see receive.c */
+} MPIDI_SEALED_am_request_t;
+
+typedef char MPIDI_SEALED_request_t;
+typedef char MPIDI_SEALED_comm_t;
+typedef char MPIDI_SEALED_dt_t;
+typedef char MPIDI_SEALED_op_t;
+typedef char MPIDI_SEALED_win_t;
+typedef char MPIDI_SEALED_addr_t;
+typedef char MPIDI_SEALED_part_t;
+
+/* Hooks that patches/ calls. */
+
+/* A progress call found nothing to do. */
+void em_idle(void);
+
+/* The MPI error for spawn, connect and accept. */
+int em_refuse_dynamic_processes(void);
+
+#endif
