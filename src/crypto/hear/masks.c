@@ -1,0 +1,81 @@
+#include "crypto/hear/masks.h"
+
+#include "crypto/hear/encoding.h"
+
+/* Two masks, the data and the result all fit in the first-level cache. */
+enum { TILE_BYTES = 4096 };
+
+struct mask_buffer {
+    _Alignas(64) uint8_t bytes[TILE_BYTES + EM_KEYSTREAM_BLOCK_BYTES];
+};
+
+/* The key is two blocks of the group's keystream, much as AES-GCM-SIV derives its own. HKDF would
+ * cost a small allreduce more than all the rest of its masking. */
+static void derive_streams(em_keystream *streams, const em_hear_masks *masks)
+{
+    uint8_t key[EM_KEY_BYTES];
+    uint64_t block = masks->start * (sizeof key / EM_KEYSTREAM_BLOCK_BYTES);
+    em_keystream_read(masks->group, masks->call, block, key, sizeof key);
+    em_keystream_init(streams, key);
+    em_wipe(key, sizeof key);
+}
+
+/* `size` bytes of S(index), from `offset`. */
+static const void *read_mask(const em_keystream *streams, uint32_t index, uint64_t offset,
+                             size_t size, struct mask_buffer *buffer)
+{
+    size_t skip = offset % EM_KEYSTREAM_BLOCK_BYTES;
+    em_keystream_read(streams, index, offset / EM_KEYSTREAM_BLOCK_BYTES, buffer->bytes,
+                      skip + size);
+    return buffer->bytes + skip;
+}
+
+enum direction { MASK, UNMASK };
+
+static void run_tiles(const em_hear_run *run, enum direction direction, const uint8_t *in,
+                      uint8_t *out)
+{
+    _Static_assert(TILE_BYTES <= sizeof em_keystream_zeros, "S(n) must cover a tile");
+    const em_hear_scheme *scheme = run->scheme;
+    const em_hear_encoding *encoding = scheme->encoding;
+    size_t lane_size = em_hear_lane_size(scheme->lane), per_tile = TILE_BYTES / lane_size;
+    size_t lanes = run->count * scheme->lanes;
+    uint32_t own = run->masks->participant, next = own + 1;
+    struct mask_buffer apply, cancel;
+    em_keystream streams;
+    derive_streams(&streams, run->masks);
+
+    for (size_t done = 0; done < lanes; done += per_tile) {
+        em_hear_tile tile = {
+            .scheme = scheme,
+            .count = lanes - done < per_tile ? lanes - done : per_tile,
+            .in = in + done * (direction == MASK ? encoding->value_size : lane_size),
+            .out = out + done * (direction == MASK ? lane_size : encoding->value_size),
+        };
+        if (scheme->scale_size)
+            tile.scales = (const uint8_t *)run->scales + done * scheme->scale_size;
+        uint64_t offset = (run->first * scheme->lanes + done) * lane_size;
+        size_t size = tile.count * lane_size;
+        if (direction == MASK) {
+            tile.apply = read_mask(&streams, own, offset, size, &apply);
+            tile.cancel = next == scheme->participants
+                              ? em_keystream_zeros
+                              : read_mask(&streams, next, offset, size, &cancel);
+            encoding->mask(&tile);
+        } else {
+            tile.cancel = read_mask(&streams, 0, offset, size, &cancel);
+            encoding->unmask(&tile);
+        }
+    }
+    em_wipe(&streams, sizeof streams);
+}
+
+void em_hear_mask(const em_hear_run *run, const void *values, void *masked)
+{
+    run_tiles(run, MASK, values, masked);
+}
+
+void em_hear_unmask(const em_hear_run *run, const void *total, void *values)
+{
+    run_tiles(run, UNMASK, total, values);
+}
