@@ -70,9 +70,10 @@ DEFINE_LOGICAL(64, 16)
     static inline em_u##bits invert_##bits(em_u##bits odd)                                         \
     {                                                                                              \
         em_u##bits inverse = (3 * odd) ^ 2;                                                        \
-        for (unsigned right = 5; right < (bits); right *= 2)                                       \
-            inverse *= 2 - odd * inverse;                                                          \
-        return inverse;                                                                            \
+        inverse *= 2 - odd * inverse;                                                              \
+        inverse *= 2 - odd * inverse;                                                              \
+        inverse *= 2 - odd * inverse;                                                              \
+        return (bits) <= 40 ? inverse : inverse * (2 - odd * inverse);                             \
     }                                                                                              \
     /* Read from the exponent of the lowest set bit, since few CPUs count zeros in vectors. */     \
     static inline em_u##bits trailing_zeros_##bits(em_u##bits nonzero)                             \
