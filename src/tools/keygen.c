@@ -1,0 +1,40 @@
+/* empich keygen: writes a key file. */
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "net/key_file.h"
+#include "tools/keygen.h"
+
+static const char usage[] =
+    "Usage: empich keygen [FILE]\n"
+    "\n"
+    "Write a new key to FILE, readable by its owner alone. An existing file is never\n"
+    "overwritten. FILE defaults to where jobs look for it: $" EM_KEY_FILE_SETTING ",\n"
+    "or else empich/key in $XDG_CONFIG_HOME (~/.config).\n"
+    "\n"
+    "Jobs need a key file, the same on every host, unless Encrypted MPICH's mpiexec\n"
+    "starts them over ssh or on one host.\n";
+
+int em_keygen_main(int argc, char **argv)
+{
+    static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {0}};
+    optind = 0;
+    int option = getopt_long(argc, argv, "h", options, NULL);
+    if (option == 'h')
+        return fputs(usage, stdout) == EOF;
+    if (option != -1 || argc - optind > 1 || (optind < argc && !*argv[optind])) {
+        (void)fputs(usage, stderr);
+        return 2;
+    }
+
+    char path[PATH_MAX];
+    em_error error;
+    const char *setting = optind < argc ? argv[optind] : getenv(EM_KEY_FILE_SETTING);
+    if (em_key_file_path(path, setting, &error) || em_key_file_create(path, &error)) {
+        (void)fprintf(stderr, "empich keygen: %s\n", error.text);
+        return 1;
+    }
+    printf("Wrote %s\n", path);
+    return 0;
+}
