@@ -10,3 +10,4 @@ core_sources += src/crypto/hear/masks.c
 core_sources += src/crypto/hear/real_product.c
 core_sources += src/crypto/hear/real_sum.c
 core_sources += src/crypto/hear/scheme.c
+core_sources += src/crypto/workers.c

@@ -1,0 +1,65 @@
+/* CryptMPI's pipeline model. With k chunks of s = m/k bytes, the slowest stage works all the time,
+ * and every other stage adds one chunk's worth at the ends:
+ *
+ *   T = k * send + m * slowest + s * others,   least at   s = sqrt(m * send / others)
+ *
+ * The other stages are sealing, opening and the receiver's copy, which runs at about the speed of a
+ * fast cipher; threads shorten the first two. */
+#include "net/chop.h"
+
+#include <math.h>
+
+#include "crypto/clock.h"
+#include "net/record.h"
+
+/* Two of the 64 KiB packets that segmentation offload builds, less their headers. It also keeps a
+ * segment's plaintext, ciphertext and the kernel's copy inside one core's cache. */
+#define SEGMENT_BEST_BYTES ((size_t)120 << 10)
+#define CHUNK_SEGMENTS_MAX 8
+#define COPY_SECONDS 0.04e-9
+#define SEGMENT_ALIGNMENT 64
+
+double em_chop_measure_cipher(void)
+{
+    static const uint8_t throwaway_key[EM_KEY_BYTES];
+    static uint8_t sample[16 << 10];
+    uint8_t tag[EM_TAG_BYTES];
+    em_aead aead;
+    em_aead_init(&aead, throwaway_key);
+    double best = INFINITY;
+    for (uint64_t trial = 0; trial < 4; trial++) {
+        double start = em_now();
+        em_aead_seal(&aead, em_nonce_from_counter(trial), NULL, 0, sample, sizeof sample, sample,
+                     tag);
+        best = fmin(best, em_now() - start);
+    }
+    return best / sizeof sample;
+}
+
+static uint64_t divide_up(uint64_t a, uint64_t b)
+{
+    return (a + b - 1) / b;
+}
+
+static size_t model_chunk_bytes(const em_chop_costs *costs, uint64_t size, int threads,
+                                bool backlog)
+{
+    double largest = (double)SEGMENT_BEST_BYTES * fmin(threads, CHUNK_SEGMENTS_MAX);
+    double others = 2 * costs->cipher_seconds / threads + COPY_SECONDS;
+    double best = backlog ? largest : sqrt((double)size * costs->send_seconds / others);
+    double chunks = fmax(round((double)size / best), ceil((double)size / largest));
+    return divide_up(size, (uint64_t)fmax(chunks, 1));
+}
+
+em_chop em_chop_plan(const em_chop_costs *costs, uint64_t size, int threads, size_t chunk_bytes,
+                     bool backlog)
+{
+    if (chunk_bytes == 0)
+        chunk_bytes = model_chunk_bytes(costs, size, threads, backlog);
+    em_chop chop = {.threads = threads, .segments = (int)divide_up(chunk_bytes, EM_RECORD_MAX_BODY)};
+    if (chop.segments < threads)
+        chop.segments = threads;
+    chop.segment_bytes =
+        divide_up(chunk_bytes, (uint64_t)chop.segments * SEGMENT_ALIGNMENT) * SEGMENT_ALIGNMENT;
+    return chop;
+}

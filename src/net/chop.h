@@ -1,0 +1,32 @@
+/* (k,t)-chopping: how a payload is cut into k chunks, each of segments that t threads share. */
+#ifndef EM_NET_CHOP_H
+#define EM_NET_CHOP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Below this a payload is not worth waking a thread for. */
+#define EM_THREADED_MIN_BYTES ((uint64_t)128 << 10)
+
+typedef struct {
+    int threads;
+    int segments; /* per chunk */
+    size_t segment_bytes;
+} em_chop;
+
+/* The pipeline model's constants. */
+typedef struct {
+    double send_seconds;   /* the fixed cost of handing one chunk to the wire */
+    double cipher_seconds; /* to seal or open one byte on one thread */
+} em_chop_costs;
+
+/* Times the cipher on this machine. */
+double em_chop_measure_cipher(void);
+
+/* `chunk_bytes` is 0 to let the model choose. With `backlog`, other messages keep the pipeline full
+ * and this one need not fill it quickly. */
+em_chop em_chop_plan(const em_chop_costs *costs, uint64_t size, int threads, size_t chunk_bytes,
+                     bool backlog);
+
+#endif
