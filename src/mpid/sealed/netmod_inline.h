@@ -19,7 +19,6 @@ int em_am_send_header(MPIR_Comm *comm, int rank, int handler, const void *header
                       MPI_Aint header_size);
 int em_am_send(MPIR_Comm *comm, int rank, int handler, const void *header, MPI_Aint header_size,
                const void *buffer, MPI_Aint count, MPI_Datatype type, MPIR_Request *request);
-bool em_am_is_eager(void);
 int em_am_deliver_held(MPIR_Request *request);
 
 MPL_STATIC_INLINE_PREFIX int MPIDI_NM_progress(int vci, int *made_progress)
@@ -77,7 +76,7 @@ MPL_STATIC_INLINE_PREFIX bool MPIDI_NM_am_check_eager(MPI_Aint am_hdr_sz, MPI_Ai
                                                       const void *data, MPI_Aint count,
                                                       MPI_Datatype datatype, MPIR_Request *sreq)
 {
-    return em_am_is_eager();
+    return false; /* em_am_send_message has already sent whatever is eager */
 }
 
 MPL_STATIC_INLINE_PREFIX MPIDIG_recv_data_copy_cb MPIDI_NM_am_get_data_copy_cb(uint32_t attr)
@@ -90,7 +89,7 @@ MPL_STATIC_INLINE_PREFIX MPI_Aint MPIDI_NM_am_hdr_max_sz(void)
     return EM_AM_HEADER_MAX_BYTES;
 }
 
-/* Eagerness depends on credit, and ch4 asks am_check_eager about it. */
+/* ch4 declares this and never calls it. */
 MPL_STATIC_INLINE_PREFIX MPI_Aint MPIDI_NM_am_eager_limit(void)
 {
     return 0;

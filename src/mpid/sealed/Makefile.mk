@@ -1,0 +1,11 @@
+mpi_sources += src/mpid/sealed/cores.c
+mpi_sources += src/mpid/sealed/directory.c
+mpi_sources += src/mpid/sealed/hooks.c
+mpi_sources += src/mpid/sealed/init.c
+mpi_sources += src/mpid/sealed/progress.c
+mpi_sources += src/mpid/sealed/query.c
+mpi_sources += src/mpid/sealed/receive.c
+mpi_sources += src/mpid/sealed/report.c
+mpi_sources += src/mpid/sealed/send.c
+mpi_sources += src/mpid/sealed/settings.c
+mpi_sources += src/mpid/sealed/tree.c

@@ -1,0 +1,68 @@
+/* When to look at the network, and when to give the core away. */
+#include "mpid/sealed/netmod.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+
+#include "crypto/clock.h"
+
+/* A poll of the network is a system call, many times the cost of a poll of shared memory. */
+#define CALLS_PER_POLL_WHILE_BUSY 16
+#define CALLS_PER_POLL_ON_ONE_HOST 4096
+
+/* Counting ranks and cores misses other jobs, threads, and containers that share a machine. So a
+ * long wait yields now and then, and a yield that was slow shows that someone else wanted to run. */
+#define IDLE_CALLS_PER_TRIAL 64
+#define SLOW_YIELD_SECONDS 1.5e-6
+#define YIELDS_AFTER_SLOW 64
+
+static unsigned calls_per_poll_while_idle, skipped_calls;
+
+/* Threads race on these harmlessly. */
+static atomic_int idle_calls, yields_left;
+
+static int load(atomic_int *value)
+{
+    return atomic_load_explicit(value, memory_order_relaxed);
+}
+
+static void store(atomic_int *value, int number)
+{
+    atomic_store_explicit(value, number, memory_order_relaxed);
+}
+
+void em_progress_start(void)
+{
+    calls_per_poll_while_idle = MPIR_Process.num_nodes == 1 ? CALLS_PER_POLL_ON_ONE_HOST : 1;
+}
+
+int em_am_progress(int *made_progress)
+{
+    unsigned calls_per_poll = calls_per_poll_while_idle;
+    if (*made_progress)
+        calls_per_poll = MPL_MAX(calls_per_poll, CALLS_PER_POLL_WHILE_BUSY);
+    if (MPIR_Process.size > 1 && (++skipped_calls >= calls_per_poll || em_net_is_sending())) {
+        skipped_calls = 0;
+        *made_progress |= em_net_progress();
+    }
+    if (*made_progress)
+        store(&idle_calls, 0);
+    return MPI_SUCCESS;
+}
+
+bool em_is_crowded(void)
+{
+    return load(&yields_left) > 0;
+}
+
+void em_idle(void)
+{
+    int left = load(&yields_left);
+    store(&idle_calls, (load(&idle_calls) + 1) % IDLE_CALLS_PER_TRIAL);
+    if (left == 0 && load(&idle_calls) != 0)
+        return;
+    double start = em_now();
+    sched_yield();
+    store(&yields_left,
+          em_now() - start > SLOW_YIELD_SECONDS ? YIELDS_AFTER_SLOW : MPL_MAX(left - 1, 0));
+}

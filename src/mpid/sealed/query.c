@@ -1,0 +1,45 @@
+/* The MPIX functions through which a program can ask about its protection. */
+#include "mpid/sealed/netmod.h"
+
+#include <json.h>
+
+int MPIX_Query_encryption_support(void)
+{
+    return 1;
+}
+
+static bool is_running(void)
+{
+    return em_concealed_type() != MPI_DATATYPE_NULL;
+}
+
+int MPIX_Get_encryption_info(MPI_Info *info)
+{
+    if (!is_running())
+        return MPI_ERR_OTHER;
+    int mpi_errno = PMPI_Info_create(info);
+    MPID_THREAD_CS_ENTER(VCI, MPIDI_VCI(0).lock);
+    json_object_object_foreach (em_report_facts(), name, text) {
+        if (mpi_errno == MPI_SUCCESS)
+            mpi_errno = PMPI_Info_set(*info, name, json_object_get_string(text));
+    }
+    MPID_THREAD_CS_EXIT(VCI, MPIDI_VCI(0).lock);
+    return mpi_errno;
+}
+
+int MPIX_Check_encrypted_path(int world_rank, char *why)
+{
+    em_error error = {""};
+    int state = world_rank == MPIR_Process.rank;
+    if (!is_running() || !MPIR_Process.comm_world || world_rank < 0 ||
+        world_rank >= MPIR_Process.size)
+        state = em_fail(&error, "MPI is not initialised, or the job has no rank %d", world_rank);
+    while (state == 0) {
+        MPID_THREAD_CS_ENTER(VCI, MPIDI_VCI(0).lock);
+        state = em_net_probe(world_rank, &error);
+        MPID_THREAD_CS_EXIT(VCI, MPIDI_VCI(0).lock);
+        MPID_Progress_poke();
+    }
+    MPL_strncpy(why, error.text, MPI_MAX_ERROR_STRING);
+    return state > 0 ? MPI_SUCCESS : MPI_ERR_OTHER;
+}

@@ -1,0 +1,165 @@
+/* Active messages in: verified bytes go to MPICH's handlers and into the program's buffers.
+ *
+ * A chopped message that arrives before its receive is held here, not in MPICH's queue, which sees
+ * only its envelope. When the receive is posted, what has arrived is copied and the rest is opened
+ * straight into place. */
+#include "mpid/sealed/netmod.h"
+
+#include <dataloop.h>
+
+/* Twice the largest basic element, which a datatype walk never splits. */
+#define CARRY_BYTES 64
+
+typedef struct {
+    MPIR_Request *request;
+    em_sink *sink; /* NULL once everything has arrived */
+    MPI_Aint size;
+    int rank;
+    bool uses_credit;
+    uint8_t *held;
+
+    /* The destination is contiguous at `base`, a datatype `walk`, or else MPICH's list of blocks. */
+    bool is_contiguous;
+    uint8_t *base;
+    MPI_Aint capacity;
+    MPIR_Segment *walk;
+    MPI_Aint unpacked;
+    MPI_Aint carried; /* the start of an element that the last segment ended in */
+    uint8_t carry[CARRY_BYTES];
+} incoming;
+
+#define HELD(request) MPIDIG_REQUEST(request, netmod_am).sealed.held
+
+void em_on_message(int rank, int handler, void *header, void *payload, size_t size)
+{
+    if (handler >= MPIDI_AM_HANDLERS_MAX)
+        em_tree_deliver(rank, handler, header);
+    else
+        MPIDIG_global.target_msg_cbs[handler](header, payload, (MPI_Aint)size, 0, NULL);
+}
+
+static MPI_Aint unpack_elements(incoming *message, const uint8_t *bytes, MPI_Aint size)
+{
+    MPI_Aint first = message->unpacked;
+    message->unpacked += size;
+    MPIR_Segment_unpack(message->walk, first, &message->unpacked, bytes);
+    return message->unpacked - first;
+}
+
+static void unpack(incoming *message, const uint8_t *bytes, MPI_Aint size)
+{
+    if (message->carried > 0) {
+        MPI_Aint added = MPL_MIN(size, CARRY_BYTES - message->carried);
+        memcpy(message->carry + message->carried, bytes, (size_t)added);
+        MPI_Aint used = unpack_elements(message, message->carry, message->carried + added);
+        if (used == 0) {
+            message->carried += added;
+            return;
+        }
+        bytes += used - message->carried;
+        size -= used - message->carried;
+    }
+    MPI_Aint used = size > 0 ? unpack_elements(message, bytes, size) : 0;
+    message->carried = MPL_MIN(size - used, CARRY_BYTES);
+    memcpy(message->carry, bytes + used, (size_t)message->carried);
+}
+
+static void store(incoming *message, MPI_Aint offset, const uint8_t *bytes, MPI_Aint size)
+{
+    MPI_Aint fitting = MPL_MIN(size, message->capacity - offset);
+    if (fitting <= 0)
+        return;
+    if (message->is_contiguous)
+        memcpy(message->base + offset, bytes, (size_t)fitting);
+    else if (message->walk)
+        unpack(message, bytes, fitting);
+    else
+        MPIDIG_recv_copy_seg((void *)bytes, size, message->request);
+}
+
+/* Other threads and processes may read a window at any time, so it gets only verified bytes. */
+static void find_destination(incoming *message, bool is_window)
+{
+    MPIR_Request *request = message->request;
+    void *base;
+    MPI_Aint size;
+    MPIDIG_get_recv_buffer(&base, &message->capacity, &message->is_contiguous, &size, request);
+    message->base = base;
+    if (message->sink) {
+        message->sink->direct = message->base;
+        message->sink->direct_size =
+            message->is_contiguous && !is_window ? (uint64_t)message->capacity : 0;
+    }
+    if (message->is_contiguous || message->capacity == 0)
+        return;
+    if (MPIDIG_REQUEST(request, req->recv_async).recv_type != MPIDIG_RECV_DATATYPE) {
+        MPIDIG_recv_setup(request);
+        return;
+    }
+    message->walk = MPIR_Segment_alloc(base, MPIDIG_REQUEST(request, count),
+                                       MPIDIG_REQUEST(request, datatype));
+    MPIR_Assertp(message->walk);
+}
+
+static void finish(incoming *message)
+{
+    MPIR_Request *request = message->request;
+    MPIDIG_recv_done(MPL_MIN(message->size, message->capacity) - message->carried, request);
+    if (message->carried > 0 && request->status.MPI_ERROR == MPI_SUCCESS)
+        request->status.MPI_ERROR =
+            MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
+                                 MPI_ERR_TYPE, "**dtypemismatch", 0);
+    if (message->walk)
+        MPIR_Segment_free(message->walk);
+    if (message->uses_credit)
+        em_net_return_credit(message->rank, (uint64_t)message->size);
+    MPL_free(message);
+    MPIDIG_REQUEST(request, req->target_cmpl_cb)(request);
+}
+
+void em_on_announce(int rank, int handler, void *header, em_sink *sink)
+{
+    bool is_eager = handler == MPIDIG_SEND;
+    incoming *message = sink->cookie = em_alloc(sizeof *message);
+    *message = (incoming){.sink = sink, .size = (MPI_Aint)sink->size, .rank = rank};
+    message->uses_credit = is_eager && message->size > EM_FREE_EAGER_BYTES;
+    if (handler == MPIDIG_SEND_DATA)
+        em_net_offer_credit(rank);
+
+    uint32_t attributes = MPIDIG_AM_ATTR__IS_ASYNC | (is_eager ? MPIDIG_AM_ATTR__IS_RNDV : 0);
+    MPIDIG_global.target_msg_cbs[handler](header, NULL, message->size, attributes,
+                                          &message->request);
+    if (is_eager && (MPIDIG_REQUEST(message->request, req->status) & MPIDIG_REQ_UNEXPECTED)) {
+        HELD(message->request) = message;
+        sink->direct = message->held = em_alloc(sink->size);
+        sink->direct_size = sink->size;
+    } else {
+        find_destination(message, handler == MPIDIG_PUT_REQ || handler == MPIDIG_PUT_DAT_REQ);
+    }
+}
+
+void em_on_segment(em_sink *sink, const uint8_t *bytes, size_t size)
+{
+    store(sink->cookie, (MPI_Aint)sink->received, bytes, (MPI_Aint)size);
+}
+
+void em_on_complete(em_sink *sink)
+{
+    incoming *message = sink->cookie;
+    message->sink = NULL;
+    if (!message->held)
+        finish(message);
+}
+
+int em_am_deliver_held(MPIR_Request *request)
+{
+    incoming *message = HELD(request);
+    find_destination(message, false);
+    store(message, 0, message->held,
+          message->sink ? (MPI_Aint)message->sink->received : message->size);
+    MPL_free(message->held);
+    message->held = NULL;
+    if (!message->sink)
+        finish(message);
+    return MPI_SUCCESS;
+}

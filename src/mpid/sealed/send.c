@@ -1,0 +1,154 @@
+/* Active messages out: MPICH's buffers and datatypes become src/net's messages. */
+#include "mpid/sealed/netmod.h"
+
+#include <dataloop.h>
+
+/* Above this the round trip that asks first is a small part of the message's time. */
+#define EAGER_MAX_BYTES ((MPI_Aint)2 << 20)
+
+_Static_assert(EM_AM_HEADER_MAX_BYTES <= EM_HEADER_MAX_BYTES, "MPICH's headers must fit");
+
+/* One walk over a datatype serves the whole message; starting anew per chunk would be quadratic. */
+typedef struct {
+    MPIR_Segment *walk;
+    MPI_Datatype type;
+    MPI_Aint offset;
+} packer;
+
+size_t em_on_pack(void *context, uint8_t *out, size_t capacity)
+{
+    packer *state = context;
+    MPI_Aint first = state->offset;
+    state->offset += (MPI_Aint)capacity;
+    MPIR_Segment_pack(state->walk, first, &state->offset, out);
+    return (size_t)(state->offset - first);
+}
+
+static void free_packer(packer *state)
+{
+    if (!state)
+        return;
+    MPIR_Segment_free(state->walk);
+    MPIR_Datatype_release_if_not_builtin(state->type);
+    MPL_free(state);
+}
+
+void em_on_sent(const em_message *message)
+{
+    free_packer(message->packer);
+    if (message->cookie)
+        MPIDIG_global.origin_cbs[message->handler](message->cookie);
+}
+
+static void describe_payload(em_message *message, const void *buffer, MPI_Aint count,
+                             MPI_Datatype type)
+{
+    int is_contiguous;
+    MPI_Aint size, lower_bound;
+    MPIR_Datatype *description;
+    MPIDI_Datatype_get_info(count, type, is_contiguous, size, description, lower_bound);
+    message->size = (uint64_t)size;
+    message->concealed = type == em_concealed_type();
+    if (is_contiguous || size == 0) {
+        message->payload = MPIR_get_contig_ptr(buffer, lower_bound);
+        return;
+    }
+    packer *state = message->packer = em_alloc(sizeof *state);
+    *state = (packer){.walk = MPIR_Segment_alloc(buffer, count, type), .type = type};
+    MPIR_Assertp(state->walk);
+    MPIR_Datatype_add_ref_if_not_builtin(type);
+}
+
+int em_am_send(MPIR_Comm *comm, int rank, int handler, const void *header, MPI_Aint header_size,
+               const void *buffer, MPI_Aint count, MPI_Datatype type, MPIR_Request *request)
+{
+    bool is_awaited = handler == MPIDIG_PUT_REQ || handler == MPIDIG_GET_REQ ||
+                      handler == MPIDIG_ACC_REQ || handler == MPIDIG_GET_ACC_REQ;
+    em_message message = {.handler = (uint8_t)handler,
+                          .mode = is_awaited ? EM_SEND_BATCHABLE : EM_SEND_NOW,
+                          .header = header,
+                          .header_size = (size_t)header_size,
+                          .cookie = request};
+    describe_payload(&message, buffer, count, type);
+    if (!em_net_send(MPIDIU_rank_to_lpid(rank, comm), &message))
+        em_on_sent(&message);
+    return MPI_SUCCESS;
+}
+
+int em_am_send_header(MPIR_Comm *comm, int rank, int handler, const void *header,
+                      MPI_Aint header_size)
+{
+    /* Stuck behind a large payload, a clear-to-send would leave the other direction idle. */
+    em_net_send(MPIDIU_rank_to_lpid(rank, comm),
+                &(em_message){.handler = (uint8_t)handler,
+                              .mode = handler == MPIDIG_SEND_CTS ? EM_SEND_URGENT : EM_SEND_NOW,
+                              .header = header,
+                              .header_size = (size_t)header_size});
+    return MPI_SUCCESS;
+}
+
+static MPIR_Request *new_send_request(MPIR_Comm *comm)
+{
+    MPIR_Request *request = MPIDIG_request_create(MPIR_REQUEST_KIND__SEND, 2, 0, 0);
+    if (!request)
+        em_abort("rank %d has too many requests. Complete some before starting more.",
+                 MPIR_Process.rank);
+    request->comm = comm;
+    MPIR_Comm_add_ref(comm);
+    return request;
+}
+
+/* Most sends finish at once, and then need no request of their own. */
+static MPIR_Request *send_eagerly(int peer, MPIDIG_hdr_t *header, const void *buffer, MPI_Aint count,
+                                  MPI_Datatype type, MPIR_Comm *comm)
+{
+    em_message message = {.handler = MPIDIG_SEND,
+                          .mode = EM_SEND_BATCHABLE,
+                          .header = header,
+                          .header_size = sizeof *header};
+    if (header->flags & MPIDIG_AM_SEND_FLAGS_SYNC) {
+        message.cookie = header->sreq_ptr = new_send_request(comm);
+        MPIR_cc_inc(header->sreq_ptr->cc_ptr); /* for the receiver's acknowledgement */
+    }
+    describe_payload(&message, buffer, count, type);
+    em_message *queued = em_net_send(peer, &message);
+    if (!queued) {
+        em_on_sent(&message);
+        return message.cookie ? message.cookie
+                              : MPIR_Request_create_complete(MPIR_REQUEST_KIND__SEND);
+    }
+    if (!queued->cookie)
+        queued->cookie = new_send_request(comm);
+    return queued->cookie;
+}
+
+int em_am_send_message(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
+                       MPIR_Comm *comm, int attr, MPIDI_av_entry_t *address, MPIR_Request **request)
+{
+    int context_offset = MPIR_PT2PT_ATTR_CONTEXT_OFFSET(attr);
+    MPIR_Errflag_t error_bits = MPIR_PT2PT_ATTR_GET_ERRFLAG(attr);
+    bool is_synchronous = MPIR_PT2PT_ATTR_GET_SYNCFLAG(attr);
+    int peer = MPIDIU_rank_to_lpid(rank, comm);
+    MPI_Aint size;
+    MPIDI_Datatype_check_size(type, count, size);
+
+    int mpi_errno = MPI_SUCCESS;
+    MPID_THREAD_CS_ENTER(VCI, MPIDI_VCI(0).lock);
+    if (size <= EM_FREE_EAGER_BYTES ||
+        (size <= EAGER_MAX_BYTES && em_net_take_credit(peer, (uint64_t)size))) {
+        MPIDIG_hdr_t header;
+        memset(&header, 0, sizeof header);
+        header.src_rank = comm->rank;
+        header.tag = tag;
+        header.context_id = (MPIR_Context_id_t)(comm->context_id + context_offset);
+        header.error_bits = (int)error_bits;
+        header.flags = is_synchronous ? MPIDIG_AM_SEND_FLAGS_SYNC : MPIDIG_AM_SEND_FLAGS_NONE;
+        header.data_sz = size;
+        *request = send_eagerly(peer, &header, buffer, count, type, comm);
+    } else {
+        mpi_errno = MPIDIG_mpi_isend(buffer, count, type, rank, tag, comm, context_offset, address,
+                                     0, 0, request, is_synchronous, error_bits);
+    }
+    MPID_THREAD_CS_EXIT(VCI, MPIDI_VCI(0).lock);
+    return mpi_errno;
+}
