@@ -1,0 +1,15 @@
+empich_sources += src/tools/bench/bench.c
+empich_sources += src/tools/bench/collectives.c
+empich_sources += src/tools/bench/data.c
+empich_sources += src/tools/bench/measure.c
+empich_sources += src/tools/bench/one_sided.c
+empich_sources += src/tools/bench/options.c
+empich_sources += src/tools/bench/output.c
+empich_sources += src/tools/bench/pairs.c
+empich_sources += src/tools/cli.c
+empich_sources += src/tools/info.c
+empich_sources += src/tools/info_paths.c
+empich_sources += src/tools/info_program.c
+empich_sources += src/tools/keygen.c
+empich_sources += src/tools/main.c
+man1_pages += src/tools/empich.1

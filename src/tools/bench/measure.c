@@ -1,0 +1,160 @@
+/* The timing loop. A sample is a batch of calls after a barrier, long enough that the clock and
+ * the ranks' uneven start do not count, and takes as long as its slowest rank. */
+#include "tools/bench/point.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+enum { MIN_SAMPLES = 3, WANTED_SAMPLES = 11, MAX_SAMPLES = 64, MAX_GROWTH = 8 };
+
+double em_job_maximum(double value)
+{
+    /* Not an allreduce, which may be the very thing under test. */
+    double maximum = value;
+    MPI_Reduce(&value, &maximum, 1, MPI_DOUBLE, MPI_MAX, 0, MPI_COMM_WORLD);
+    MPI_Bcast(&maximum, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+    return maximum;
+}
+
+/* The lowest rank on this rank's host. */
+static int host_leader(void)
+{
+    static int leader = -1;
+    if (leader < 0) {
+        MPI_Comm host = MPI_COMM_NULL;
+        MPI_Comm_rank(MPI_COMM_WORLD, &leader);
+        MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+        MPI_Bcast(&leader, 1, MPI_INT, 0, host);
+        MPI_Comm_free(&host);
+    }
+    return leader;
+}
+
+int em_job_count_hosts(void)
+{
+    int rank = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    int leads = host_leader() == rank;
+    int hosts = 0;
+    MPI_Reduce(&leads, &hosts, 1, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD);
+    return (int)em_job_maximum(hosts);
+}
+
+/* Rank 0's partner, or 0 if it has none. */
+static int partner_of_first(const em_point *point)
+{
+    bool same_host = host_leader() == 0;
+    bool far = point->kind->partners == EM_PARTNERS_FAR;
+    int partner = (int)em_job_maximum(same_host != far ? point->rank : 0);
+    return partner == 0 && far ? point->ranks - 1 : partner;
+}
+
+static bool choose_peer(em_point *point)
+{
+    int rank = point->rank;
+    point->peer = MPI_PROC_NULL;
+    if (point->kind->partners == EM_PARTNERS_ALL)
+        return true;
+
+    if (point->kind->partners == EM_PARTNERS_HALVES) {
+        int half = point->ranks / 2;
+        if (rank < 2 * half)
+            point->peer = rank < half ? rank + half : rank - half;
+        point->leads = rank < half;
+        return half > 0;
+    }
+    int partner = partner_of_first(point);
+    if (rank == 0 || rank == partner)
+        point->peer = partner - rank;
+    point->leads = rank == 0;
+    return partner > 0;
+}
+
+static bool takes_part(const em_point *point)
+{
+    return point->kind->partners == EM_PARTNERS_ALL || point->peer != MPI_PROC_NULL;
+}
+
+static double time_batch(em_point *point, long iterations)
+{
+    MPI_Barrier(MPI_COMM_WORLD);
+    double start = MPI_Wtime();
+    if (takes_part(point))
+        point->kind->run(point, iterations);
+    double seconds = MPI_Wtime() - start;
+    point->iterations_done += iterations;
+    return em_job_maximum(seconds);
+}
+
+/* Finds how many iterations take about `seconds`. This is also the warm-up. */
+static long choose_batch(em_point *point, double seconds)
+{
+    time_batch(point, 1); /* opens connections and maps pages, so it predicts nothing */
+    long iterations = 1;
+    while (iterations < INT_MAX / MAX_GROWTH) {
+        double taken = time_batch(point, iterations);
+        if (taken * MAX_GROWTH > seconds)
+            return (long)((double)iterations * seconds / taken) + 1;
+        iterations *= MAX_GROWTH;
+    }
+    return iterations;
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    double x = *(const double *)a;
+    double y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+static void take_samples(em_point *point, double seconds, em_timing *timing)
+{
+    double samples[MAX_SAMPLES];
+    long iterations = choose_batch(point, seconds / WANTED_SAMPLES);
+    int count = 0;
+    double spent = 0;
+    while (count < MIN_SAMPLES || (spent < seconds && count < MAX_SAMPLES)) {
+        double taken = time_batch(point, iterations);
+        samples[count++] = taken / (double)iterations / point->messages;
+        spent += taken;
+    }
+    qsort(samples, (size_t)count, sizeof *samples, compare_doubles);
+    timing->median = (samples[(count - 1) / 2] + samples[count / 2]) / 2;
+    timing->fastest = samples[0];
+    timing->slowest = samples[count - 1];
+    timing->samples = count;
+}
+
+static void release(em_point *point)
+{
+    if (point->request != MPI_REQUEST_NULL)
+        MPI_Request_free(&point->request);
+    if (point->window != MPI_WIN_NULL)
+        MPI_Win_free(&point->window);
+    if (point->layout != MPI_DATATYPE_NULL)
+        MPI_Type_free(&point->layout);
+    free(point->send);
+    free(point->receive);
+    point->send = point->receive = NULL;
+}
+
+bool em_point_measure(em_point *point, double seconds, em_timing *timing)
+{
+    MPI_Comm_rank(MPI_COMM_WORLD, &point->rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &point->ranks);
+    bool floating = point->element == EM_DOUBLE || point->element == EM_FLOAT;
+    if ((floating && point->operation == EM_BXOR) || !choose_peer(point))
+        return false;
+
+    point->messages = 1;
+    point->iterations_done = 0;
+    point->layout = MPI_DATATYPE_NULL;
+    point->request = MPI_REQUEST_NULL;
+    point->window = MPI_WIN_NULL;
+    point->kind->prepare(point);
+    take_samples(point, seconds, timing);
+    bool wrong = takes_part(point) && !point->kind->check(point);
+    timing->correct = em_job_maximum(wrong) == 0;
+    release(point);
+    return true;
+}

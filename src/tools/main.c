@@ -1,0 +1,52 @@
+/* The empich command: picks a subcommand. */
+#include "tools/bench/bench.h"
+#include "tools/cli.h"
+#include "tools/info.h"
+#include "tools/keygen.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} commands[] = {
+    {"info", em_info_main, "show how a job would be protected, or which MPI a program loads"},
+    {"keygen", em_keygen_main, "write a key file, for launchers such as srun"},
+    {"bench", em_bench_main, "time MPI calls on this cluster"},
+};
+enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
+
+static void show_usage(FILE *stream)
+{
+    fputs("Usage: empich COMMAND [OPTION]...\n"
+          "Set up, check and tune Encrypted MPICH.\n\n",
+          stream);
+    for (int i = 0; i < COMMAND_COUNT; i++)
+        fprintf(stream, "  %-11s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n  -h, --help  show this text; after a command, that command's\n"
+          "  --version   show the version\n",
+          stream);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        show_usage(stderr);
+        return EM_EXIT_USAGE;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+        show_usage(stdout);
+        return em_cli_finish(EM_EXIT_OK);
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("empich (Encrypted MPICH) " EM_VERSION ", based on MPICH " MPICH_VERSION);
+        return em_cli_finish(EM_EXIT_OK);
+    }
+    for (int i = 0; i < COMMAND_COUNT; i++)
+        if (strcmp(argv[1], commands[i].name) == 0)
+            return commands[i].run(argc - 1, argv + 1);
+    fprintf(stderr, "empich: unknown command '%s'\nTry 'empich --help'.\n", argv[1]);
+    return EM_EXIT_USAGE;
+}
