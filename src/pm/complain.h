@@ -1,0 +1,16 @@
+/* The launcher's messages: "Encrypted MPICH: " and a line, on standard error, in one write. */
+#ifndef EM_PM_COMPLAIN_H
+#define EM_PM_COMPLAIN_H
+
+#include <stdlib.h>
+
+#include "crypto/error.h"
+
+void em_complain(const char *format, ...) EM_PRINTF(1);
+
+#define em_give_up(...) (em_complain(__VA_ARGS__), exit(EXIT_FAILURE))
+
+/* Ends the process because `feature` would open a connection that is not sealed. */
+_Noreturn void em_refuse(const char *feature, const char *cure);
+
+#endif

@@ -1,0 +1,159 @@
+#include "pm/gate.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "pm/complain.h"
+#include "pm/link.h"
+#include "pm/relay.h"
+
+/* Connections that may linger at each step of the handshake, beyond the job's own. */
+#define MAX_STRANGERS 32
+
+typedef struct {
+    int listener, admitted;
+    bool resting, warned; /* after running out of descriptors */
+    const em_handshake_terms *terms;
+    int timeout;
+    size_t proxies, count, capacity;
+    em_link **links; /* oldest first */
+    struct pollfd *fds;
+} port;
+
+static void drop(port *g, size_t index)
+{
+    em_link_free(g->links[index]);
+    g->count--;
+    memmove(&g->links[index], &g->links[index + 1], (g->count - index) * sizeof(em_link *));
+}
+
+/* Drops the oldest link in `state` if more than `limit` are in it. */
+static bool evict(port *g, em_link_state state, size_t limit)
+{
+    size_t found = 0, oldest = 0;
+    for (size_t i = 0; i < g->count; i++)
+        if (g->links[i]->state == state && found++ == 0)
+            oldest = i;
+    if (found > limit)
+        drop(g, oldest);
+    return found > limit;
+}
+
+static bool evict_any(port *g)
+{
+    return evict(g, EM_LINK_AWAITS_HELLO, 0) || evict(g, EM_LINK_AWAITS_PROOF, 0);
+}
+
+static void warn_of_shortage(port *g)
+{
+    if (!g->warned)
+        em_complain("mpiexec cannot take a connection: %s. It needs five descriptors for each "
+                    "host: raise 'ulimit -n'",
+                    strerror(errno));
+    g->warned = true;
+}
+
+static void admit(port *g, em_link *link)
+{
+    int local = em_link_attach(link);
+    if (local < 0) {
+        warn_of_shortage(g);
+        link->state = EM_LINK_REJECTED;
+    } else if (write(g->admitted, &local, sizeof local) != sizeof local) {
+        close(local);
+    }
+}
+
+static void serve(port *g, em_link *link, bool ready, bool tick)
+{
+    if (ready)
+        em_link_step(link);
+    if (link->state == EM_LINK_VERIFIED)
+        admit(g, link);
+    if (tick)
+        em_link_tick(link);
+}
+
+static void accept_one(port *g)
+{
+    int wire = accept4(g->listener, NULL, NULL, SOCK_CLOEXEC);
+    if (wire < 0) {
+        if ((errno == EMFILE || errno == ENFILE) && !evict_any(g)) {
+            warn_of_shortage(g);
+            g->resting = true;
+        }
+        return;
+    }
+    if (g->count == g->capacity && !evict_any(g)) {
+        close(wire);
+        return;
+    }
+    em_link *link = em_link_accept(wire, g->terms, g->timeout);
+    if (!link)
+        return;
+    g->links[g->count++] = link;
+    em_link_step(link); /* a proxy's hello is here already, and takes it out of the idlers' class */
+    (void)evict(g, EM_LINK_AWAITS_HELLO, MAX_STRANGERS);
+    (void)evict(g, EM_LINK_AWAITS_PROOF, g->proxies + MAX_STRANGERS);
+}
+
+static void drop_finished(port *g)
+{
+    for (size_t i = g->count; i-- > 0;)
+        if (em_link_is_finished(g->links[i]))
+            drop(g, i);
+}
+
+static void *run(void *argument)
+{
+    port *g = argument;
+    for (time_t last_tick = 0;;) {
+        g->fds[0] = (struct pollfd){.fd = g->resting ? -1 : g->listener, .events = POLLIN};
+        struct pollfd *fds = g->fds + 1;
+        for (size_t i = 0; i < g->count; i++)
+            em_link_poll_fds(g->links[i], &fds[EM_LINK_POLL_FDS * i]);
+        bool tick = em_relay_wait(g->fds, 1 + EM_LINK_POLL_FDS * g->count, &last_tick);
+
+        for (size_t i = 0; i < g->count; i++, fds += EM_LINK_POLL_FDS)
+            serve(g, g->links[i], fds[0].revents || fds[1].revents, tick);
+        if (tick)
+            g->resting = false;
+        if (g->fds[0].revents)
+            accept_one(g);
+        drop_finished(g);
+    }
+    return NULL;
+}
+
+int em_gate_open(int listener, const em_handshake_terms *terms, int timeout, int proxies,
+                 em_error *error)
+{
+    static port g;
+    g = (port){.terms = terms, .timeout = timeout, .proxies = (size_t)proxies};
+    g.capacity = 2 * (g.proxies + MAX_STRANGERS) + 1;
+    g.links = calloc(g.capacity, sizeof(em_link *));
+    g.fds = calloc(1 + EM_LINK_POLL_FDS * g.capacity, sizeof *g.fds);
+    g.listener = fcntl(listener, F_DUPFD_CLOEXEC, 0);
+    int ends[2];
+    /* With TCP_DEFER_ACCEPT, a connection that says nothing stays the kernel's concern. */
+    if (!g.links || !g.fds || g.listener < 0 || fcntl(listener, F_SETFD, FD_CLOEXEC) != 0 ||
+        fcntl(listener, F_SETFL, O_NONBLOCK) != 0 || pipe2(ends, O_CLOEXEC) != 0 ||
+        setsockopt(listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, &timeout, sizeof timeout) != 0)
+        return em_fail(error, "cannot open mpiexec's control port: %s", strerror(errno));
+    g.admitted = ends[1];
+
+    pthread_t thread;
+    return em_relay_start(&thread, run, &g, error) ? -1 : ends[0];
+}
+
+int em_gate_admit(int gate)
+{
+    int local;
+    return TEMP_FAILURE_RETRY(read(gate, &local, sizeof local)) == sizeof local ? local : -1;
+}

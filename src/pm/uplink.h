@@ -1,0 +1,13 @@
+/* A proxy's sealed connection to mpiexec. */
+#ifndef EM_PM_UPLINK_H
+#define EM_PM_UPLINK_H
+
+#include "net/handshake.h"
+
+/* Takes over the connected socket `wire`, waits for the handshake, and returns a local socket that
+ * leads to mpiexec, or -1. What is written there is delivered before the process exits. Call it
+ * once; `terms` must outlive the call. */
+int em_uplink_open(int wire, const em_handshake_terms *terms, int timeout, uint32_t proxy_id,
+                   em_error *error);
+
+#endif
