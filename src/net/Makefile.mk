@@ -13,3 +13,4 @@ core_sources += src/net/receive.c
 core_sources += src/net/send.c
 core_sources += src/net/tcp_address.c
 core_sources += src/net/wire_tcp.c
+core_sources += src/net/liveness.c

@@ -2,22 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "net/bytes.h"
+#include "net/liveness.h"
 #include "pm/complain.h"
 
 static const char forged[] = "authentication failed: bytes were changed, replayed or dropped";
 static const char silent[] = "the network stayed silent for MPIR_CVAR_ENCRYPT_TIMEOUT seconds";
-
-static void set_option(int fd, int level, int name, int value)
-{
-    (void)setsockopt(fd, level, name, &value, sizeof value);
-}
 
 static em_link *create(int wire, const em_handshake_terms *terms, int timeout, em_link_state state)
 {
@@ -34,14 +27,8 @@ static em_link *create(int wire, const em_handshake_terms *terms, int timeout, e
     link->terms = terms;
     link->session = session;
     link->timeout = timeout;
-
-    /* Keepalive only makes an idle peer answer; em_link_tick decides when it is gone. */
-    int interval = (int)em_min_size((size_t)timeout / 4 + 1, 3600);
     (void)fcntl(wire, F_SETFD, FD_CLOEXEC);
-    set_option(wire, IPPROTO_TCP, TCP_NODELAY, 1);
-    set_option(wire, IPPROTO_TCP, TCP_KEEPIDLE, interval);
-    set_option(wire, IPPROTO_TCP, TCP_KEEPINTVL, interval);
-    set_option(wire, SOL_SOCKET, SO_KEEPALIVE, 1);
+    em_socket_watch(wire, timeout);
     return link;
 }
 
@@ -250,17 +237,6 @@ void em_link_poll_fds(const em_link *link, struct pollfd fds[EM_LINK_POLL_FDS])
     fds[1] = poll_for(link->local, wants_local_input(link), link->to_local.size > 0);
 }
 
-/* Not TCP_USER_TIMEOUT, which would also end a job whose output waits in a pager: there the peer
- * answers every probe, but opens no window. */
-static bool peer_is_unreachable(const em_link *link)
-{
-    struct tcp_info tcp;
-    socklen_t size = sizeof tcp;
-    return getsockopt(link->wire, IPPROTO_TCP, TCP_INFO, &tcp, &size) == 0 &&
-           (tcp.tcpi_retransmits > 1 || tcp.tcpi_probes > 1) &&
-           tcp.tcpi_last_ack_recv / 1000 >= (uint32_t)link->timeout;
-}
-
 void em_link_tick(em_link *link)
 {
     if (link->wire_lost)
@@ -268,7 +244,7 @@ void em_link_tick(em_link *link)
     /* A record that never completes may have had its length raised on the way. */
     bool waiting = link->state != EM_LINK_OPEN || (link->received > 0 && !link->inbound_ended);
     link->waited = waiting ? link->waited + 1 : 0;
-    if (link->waited > link->timeout || peer_is_unreachable(link))
+    if (link->waited > link->timeout || em_socket_is_dead(link->wire, link->timeout))
         fail(link, silent);
 }
 
