@@ -10,12 +10,16 @@
 #include <math.h>
 
 #include "crypto/clock.h"
+#include "net/bytes.h"
 #include "net/record.h"
 
-/* Two of the 64 KiB packets that segmentation offload builds, less their headers. It also keeps a
- * segment's plaintext, ciphertext and the kernel's copy inside one core's cache. */
-#define SEGMENT_BEST_BYTES ((size_t)120 << 10)
-#define CHUNK_SEGMENTS_MAX 8
+/* What fits one of the 64 KiB packets that segmentation offload builds, at any common MTU. A chunk
+ * is a whole number of them, because a packet costs the same however full it is. */
+#define PACKET_BYTES ((size_t)61 << 10)
+
+/* One thread's plaintext and ciphertext should stay in its core's cache. */
+#define PACKETS_PER_THREAD_MAX 6
+
 #define COPY_SECONDS 0.04e-9
 #define SEGMENT_ALIGNMENT 64
 
@@ -44,11 +48,12 @@ static uint64_t divide_up(uint64_t a, uint64_t b)
 static size_t model_chunk_bytes(const em_chop_costs *costs, uint64_t size, int threads,
                                 bool backlog)
 {
-    double largest = (double)SEGMENT_BEST_BYTES * fmin(threads, CHUNK_SEGMENTS_MAX);
     double others = 2 * costs->cipher_seconds / threads + COPY_SECONDS;
-    double best = backlog ? largest : sqrt((double)size * costs->send_seconds / others);
-    double chunks = fmax(round((double)size / best), ceil((double)size / largest));
-    return divide_up(size, (uint64_t)fmax(chunks, 1));
+    double best = backlog ? INFINITY : sqrt((double)size * costs->send_seconds / others);
+    size_t packets_max =
+        em_min_size((size_t)threads * PACKETS_PER_THREAD_MAX, EM_CHUNK_MAX_BYTES / PACKET_BYTES);
+    double packets = fmin(fmax(round(best / PACKET_BYTES), threads), (double)packets_max);
+    return em_min_size((size_t)packets * PACKET_BYTES, size);
 }
 
 em_chop em_chop_plan(const em_chop_costs *costs, uint64_t size, int threads, size_t chunk_bytes,
@@ -57,8 +62,8 @@ em_chop em_chop_plan(const em_chop_costs *costs, uint64_t size, int threads, siz
     if (chunk_bytes == 0)
         chunk_bytes = model_chunk_bytes(costs, size, threads, backlog);
     em_chop chop = {.threads = threads, .segments = (int)divide_up(chunk_bytes, EM_RECORD_MAX_BODY)};
-    if (chop.segments < threads)
-        chop.segments = threads;
+    /* Every thread gets the same share. */
+    chop.segments = (int)divide_up((uint64_t)chop.segments, (uint64_t)threads) * threads;
     chop.segment_bytes =
         divide_up(chunk_bytes, (uint64_t)chop.segments * SEGMENT_ALIGNMENT) * SEGMENT_ALIGNMENT;
     return chop;

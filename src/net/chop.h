@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define EM_CHUNK_MIN_BYTES ((size_t)1 << 10)
+#define EM_CHUNK_MAX_BYTES ((size_t)1 << 20)
+
 /* Below this a payload is not worth waking a thread for. */
 #define EM_THREADED_MIN_BYTES ((uint64_t)128 << 10)
 

@@ -14,8 +14,8 @@
 #define READY_STREAMS_MAX 64
 #define CREDIT_BUDGET_BYTES ((uint64_t)32 << 20)
 
-/* What one more packet costs a TCP sender, measured on Linux at both ends of a chunk's size range. */
-#define SEND_SECONDS 3e-6
+/* What one more chunk costs a TCP sender: see docs/performance.md. */
+#define SEND_SECONDS 4.5e-6
 
 em_net_state em_net;
 

@@ -6,6 +6,7 @@
 #ifndef EM_NET_NET_H
 #define EM_NET_NET_H
 
+#include "net/chop.h"
 #include "net/handshake.h"
 #include "net/wire.h"
 
@@ -14,9 +15,6 @@
 
 /* Contiguous payloads up to this size share a record with their header. */
 #define EM_INLINE_MAX_BYTES 4096
-
-#define EM_CHUNK_MIN_BYTES ((size_t)1 << 10)
-#define EM_CHUNK_MAX_BYTES ((size_t)1 << 20)
 
 typedef enum {
     EM_SEND_NOW,
