@@ -1,4 +1,5 @@
 /* The host-to-host check of `empich info`. */
+#include "net/tree_shape.h"
 #include "tools/cli.h"
 #include "tools/info.h"
 
@@ -25,25 +26,24 @@ static void *allocate(size_t count, size_t size)
 }
 
 /* ORs all ranks' bytes together. A collective might send over a broken path and end the job, so
- * this keeps to the binomial tree that MPI_Init has shown to work. */
+ * this keeps to the tree that MPI_Init has shown to work. */
 static void merge(place self, void *bytes, int count)
 {
     void *received = allocate((size_t)count, 1);
-    int step = 1;
-    for (; step < self.size && !(self.rank & step); step *= 2) {
-        if (self.rank + step >= self.size)
-            continue;
-        MPI_Recv(received, count, MPI_BYTE, self.rank + step, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    int children = em_tree_child_count(self.rank, self.size);
+    for (int i = 0; i < children; i++) {
+        MPI_Recv(received, count, MPI_BYTE, em_tree_child(self.rank, i), 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
         MPI_Reduce_local(received, bytes, count, MPI_BYTE, MPI_BOR);
     }
     free(received);
     if (self.rank > 0) {
-        MPI_Send(bytes, count, MPI_BYTE, self.rank - step, 0, MPI_COMM_WORLD);
-        MPI_Recv(bytes, count, MPI_BYTE, self.rank - step, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        int parent = em_tree_parent(self.rank);
+        MPI_Send(bytes, count, MPI_BYTE, parent, 0, MPI_COMM_WORLD);
+        MPI_Recv(bytes, count, MPI_BYTE, parent, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
-    for (step /= 2; step > 0; step /= 2)
-        if (self.rank + step < self.size)
-            MPI_Send(bytes, count, MPI_BYTE, self.rank + step, 0, MPI_COMM_WORLD);
+    for (int i = 0; i < children; i++)
+        MPI_Send(bytes, count, MPI_BYTE, em_tree_child(self.rank, i), 0, MPI_COMM_WORLD);
 }
 
 static bool is_first_on_host(place self, host_name *names)
