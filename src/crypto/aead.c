@@ -44,6 +44,9 @@ void em_aead_init_with(em_aead *aead, const uint8_t key[EM_KEY_BYTES], em_provid
 void em_aead_seal(const em_aead *aead, em_nonce nonce, const void *ad, size_t ad_size,
                   const void *in, size_t size, void *out, uint8_t tag[EM_TAG_BYTES])
 {
+    /* ipsec-mb would silently write nothing, and the caller would send what `out` held before. */
+    if ((size > 0 && (!in || !out)) || (ad_size > 0 && !ad))
+        abort();
 #ifdef HAVE_IPSEC_MB
     if (aead->provider == EM_PROVIDER_IPSEC_MB) {
         struct gcm_context_data context;

@@ -119,29 +119,24 @@ void em_link_stop(void)
     memset(dial_value, 0, sizeof dial_value);
 }
 
-static void fail(em_link *link, const char *reason)
+static const char unauthentic[] = "authentication failed in the handshake";
+
+static void fail(em_link *link, const char *reason, bool counts)
 {
     bool was_outgoing = is_outgoing(link);
-    /* A listener drops a connector that was slow, for instance because it was computing. */
-    bool was_slow = link->stage != EM_LINK_DIALING &&
-                    em_now_coarse() - link->started > GRACE_BEFORE_HELLO_SECONDS;
     drop(link);
     if (was_outgoing)
-        em_dial_failed(em_net.peers[link->rank], reason, !was_slow);
-}
-
-static void fail_unauthentic(em_link *link)
-{
-    fail(link, "authentication failed in the handshake");
+        em_dial_failed(em_net.peers[link->rank], reason, counts);
 }
 
 static void fail_ended(em_link *link)
 {
-    /* Closing is a listener's only answer to what it cannot authenticate. */
+    /* Closing is a listener's only answer to what it cannot authenticate. It also closes on a
+     * connector that was slow, for instance because it was computing, and that is no failure. */
     if (link->stage != EM_LINK_DIALING && (errno == EPIPE || errno == ECONNRESET))
-        fail_unauthentic(link);
+        fail(link, unauthentic, em_now_coarse() - link->started <= GRACE_BEFORE_HELLO_SECONDS);
     else
-        fail(link, strerror(errno));
+        fail(link, strerror(errno), true);
 }
 
 /* A new stream has room for a whole handshake. */
@@ -206,7 +201,7 @@ static void take_answer(em_link *link)
     if (em_handshake_finish(link->session, link->handshake))
         write_ready(link, EM_LINK_AWAITS_ACCEPT);
     else
-        fail_unauthentic(link);
+        fail(link, unauthentic, true);
 }
 
 static bool own_link_wins(int rank)
@@ -221,11 +216,12 @@ static bool own_link_wins(int rank)
 
 static void take_ready(em_link *link)
 {
-    if (!is_ready_record(link))
-        fail_unauthentic(link);
+    bool is_authentic = is_ready_record(link);
+    if (is_outgoing(link) && !is_authentic)
+        em_peer_forged(em_net.peers[link->rank]);
     else if (is_outgoing(link))
         open_link(link);
-    else if (em_peer_get(link->rank)->link)
+    else if (!is_authentic || em_peer_get(link->rank)->link)
         drop(link);
     else if (own_link_wins(link->rank))
         link->stage = EM_LINK_HELD;
@@ -350,9 +346,7 @@ void em_link_check_times(double now)
         if (now - link->started <= em_net.config.wire_options.timeout_seconds)
             continue;
         if (link->stage == EM_LINK_DIALING ? !send_hello(link)
-                                           : em_net.config.wire->is_dead(link->stream)) {
-            drop(link);
-            em_dial_failed(em_net.peers[link->rank], strerror(ETIMEDOUT), true);
-        }
+                                           : em_net.config.wire->is_dead(link->stream))
+            fail(link, strerror(ETIMEDOUT), true);
     }
 }

@@ -2,6 +2,7 @@
 #include "net/peer.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,8 +22,26 @@ em_net_state em_net;
 
 static double last_timer_check, next_sweep, next_liveness_check;
 
+static void forbid_use_in_child(void)
+{
+    em_net.forbidden = "a forked child of a rank cannot call MPI. End it with _exit, or use exec";
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forbid_use_in_child);
+}
+
+/* Not through the `fail` callback: in a child that would end the parent's job. */
+void em_net_refuse_use(void)
+{
+    fprintf(stderr, "Encrypted MPICH: %s.\n", em_net.forbidden);
+    _exit(1);
+}
+
 void em_net_fatal(const char *format, ...)
 {
+    em_net.forbidden = "MPI was called while the job was ending";
     em_error error;
     va_list arguments;
     va_start(arguments, format);
@@ -70,6 +89,7 @@ void *em_net_alloc(size_t size)
 
 em_peer *em_peer_get(int rank)
 {
+    em_net_check_usable();
     em_peer *peer = em_net.peers[rank];
     if (peer)
         return peer;
@@ -84,6 +104,8 @@ em_peer *em_peer_get(int rank)
 
 int em_net_start(const em_net_config *config, em_address *own, em_error *error)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
     em_net = (em_net_state){.config = *config,
                             .credit_budget = CREDIT_BUDGET_BYTES,
                             .costs.send_seconds = SEND_SECONDS};
@@ -155,6 +177,7 @@ static bool serve_wire(void)
 
 bool em_net_progress(void)
 {
+    em_net_check_usable();
     em_net.epoch++;
     em_net.in_progress = true;
     bool worked = em_flush_due_peers();
@@ -215,4 +238,5 @@ void em_net_stop(void (*idle)(void))
     em_buffer_free_pool();
     em_workers_stop();
     free(em_net.peers);
+    em_net.peers = NULL;
 }

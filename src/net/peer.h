@@ -76,6 +76,9 @@ typedef struct {
     STAILQ_HEAD(, em_peer) due_peers;
     em_outgoing_queue finished; /* to report to the `sent` callback */
     size_t unreported;          /* messages between em_net_send and that report */
+    /* Why nothing more may be sealed or opened. A forked child would repeat its parent's nonces,
+     * and an exit handler after a failure would read on past the bad record. */
+    const char *forbidden;
     bool in_progress;
     unsigned epoch;
     uint64_t credit_budget;
@@ -86,6 +89,14 @@ typedef struct {
 extern em_net_state em_net;
 
 /* net.c */
+_Noreturn void em_net_refuse_use(void);
+
+static inline void em_net_check_usable(void)
+{
+    if (em_net.forbidden)
+        em_net_refuse_use();
+}
+
 em_peer *em_peer_get(int rank);
 void *em_net_alloc(size_t size);
 /* Formats "rank R on host H" into a buffer of EM_RANK_TEXT_BYTES, and returns it. */

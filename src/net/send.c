@@ -123,6 +123,8 @@ static void fill_out(em_peer *peer)
         }
         if (is_announced(item))
             seal_chunk(peer, item);
+        if (item->type != EM_ENVELOPE_FILLER)
+            peer->quiet_sweeps_out = 0;
         if (item->offset < item->message.size)
             return;
         STAILQ_REMOVE_HEAD(queue, queue);
@@ -248,7 +250,6 @@ em_message *em_net_send(int rank, const em_message *message)
     if (peer->close_sent)
         return NULL;
     em_outgoing *item = enqueue(peer, choose_envelope(message), message);
-    peer->quiet_sweeps_out = 0;
     if (!peer->link)
         em_dial_start(peer);
     else if (em_net.in_progress || waits_for_company(peer, message))

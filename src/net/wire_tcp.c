@@ -1,15 +1,14 @@
 /* The tcp wire: one non-blocking socket per stream, under epoll. */
 #include <errno.h>
-#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "net/liveness.h"
 #include "net/tcp_address.h"
 
 #define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
-#define KEEPALIVE_PROBES 4
 #define EVENTS_MAX 64
 
 typedef struct {
@@ -20,11 +19,6 @@ typedef struct {
 
 static int listener = -1, poller = -1;
 static int timeout_seconds;
-
-static void set_option(int fd, int level, int name, int value)
-{
-    setsockopt(fd, level, name, &value, sizeof value);
-}
 
 static int watch(int fd, int operation, tcp_stream *stream)
 {
@@ -38,8 +32,8 @@ static int listen_on(em_socket_address *address)
     int fd = socket(address->any.sa_family, SOCK_STREAM | SOCKET_FLAGS, 0);
     if (fd < 0)
         return -1;
-    set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
-    set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
     socklen_t size = sizeof *address;
     if (bind(fd, &address->any, size) == 0 && listen(fd, SOMAXCONN) == 0 &&
         getsockname(fd, &address->any, &size) == 0)
@@ -82,12 +76,7 @@ static void tcp_stop(void)
 
 static em_stream *adopt(int fd, bool connecting)
 {
-    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
-    /* Half the time passes in silence, and half in unanswered probes. */
-    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, (timeout_seconds + 1) / 2);
-    set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, timeout_seconds / (2 * KEEPALIVE_PROBES) + 1);
-    set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES);
+    em_socket_watch(fd, timeout_seconds);
     tcp_stream *stream = malloc(sizeof *stream);
     if (stream) {
         *stream = (tcp_stream){.fd = fd, .awaits_room = connecting};
@@ -165,15 +154,9 @@ static int tcp_poll(em_stream **ready, int capacity)
     return count < 0 ? 0 : count;
 }
 
-/* Keepalive covers only idle sockets. TCP_USER_TIMEOUT would cover the rest, but it also ends a
- * connection whose live receiver is computing with its window full. */
 static bool tcp_is_dead(em_stream *base)
 {
-    struct tcp_info info;
-    socklen_t size = sizeof info;
-    return getsockopt(((tcp_stream *)base)->fd, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
-           (info.tcpi_retransmits > 2 || info.tcpi_probes > 2) &&
-           info.tcpi_last_ack_recv / 1000 >= (unsigned)timeout_seconds;
+    return em_socket_is_dead(((tcp_stream *)base)->fd, timeout_seconds);
 }
 
 const em_wire em_wire_tcp = {.name = "tcp",

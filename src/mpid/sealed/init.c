@@ -118,7 +118,8 @@ static int start(em_error *error)
         em_report_start(error) != 0)
         return -1;
     config.key = secret.key;
-    config.job_id = secret.job_id;
+    /* PMI's name for the job is weaker, since PMI may be forged, but it is better than none. */
+    config.job_id = secret.job_id[0] || !MPIR_pmi_job_id() ? secret.job_id : MPIR_pmi_job_id();
     em_progress_start();
     if (config.size > 1 && start_network(&config, error) != 0)
         return -1;

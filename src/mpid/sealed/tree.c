@@ -78,6 +78,7 @@ void em_tree_deliver(int rank, int handler, const char *header)
         check_setting(rank, first, first + strlen(first) + 1);
         break;
     case EM_HANDLER_JOB_VALUE:
+        MPIR_Assertp(!has_job_value && rank == parent());
         memcpy(job_value, header, sizeof job_value);
         has_job_value = true;
         break;
