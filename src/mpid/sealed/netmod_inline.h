@@ -89,6 +89,11 @@ MPL_STATIC_INLINE_PREFIX MPI_Aint MPIDI_NM_am_hdr_max_sz(void)
     return EM_AM_HEADER_MAX_BYTES;
 }
 
+MPL_STATIC_INLINE_PREFIX int MPIDI_NM_rank_is_local(int target, MPIR_Comm *comm)
+{
+    return MPIDIU_av_is_local(MPIDIU_comm_rank_to_av(comm, target));
+}
+
 /* ch4 declares this and never calls it. */
 MPL_STATIC_INLINE_PREFIX MPI_Aint MPIDI_NM_am_eager_limit(void)
 {

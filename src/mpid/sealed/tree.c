@@ -8,8 +8,8 @@
 #include <json.h>
 
 #include "crypto/clock.h"
+#include "net/tree_shape.h"
 
-#define FANOUT 8
 #define TEXT_MAX_BYTES 512
 
 static struct json_object *settings;
@@ -19,18 +19,17 @@ static int finished_children;
 
 static int parent(void)
 {
-    return (MPIR_Process.rank - 1) / FANOUT;
+    return em_tree_parent(MPIR_Process.rank);
 }
 
 static int child(int index)
 {
-    return MPIR_Process.rank * FANOUT + 1 + index;
+    return em_tree_child(MPIR_Process.rank, index);
 }
 
 static int child_count(void)
 {
-    int64_t beyond = MPIR_Process.size - ((int64_t)MPIR_Process.rank * FANOUT + 1);
-    return (int)MPL_MAX(0, MPL_MIN(FANOUT, beyond));
+    return em_tree_child_count(MPIR_Process.rank, MPIR_Process.size);
 }
 
 static void send_to(int rank, int handler, const void *header, size_t size)
