@@ -1,0 +1,186 @@
+/* Two launcher links joined by socket pairs, with the test as the network between them. */
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "check.h"
+#include "pm/link.h"
+#include "pm/ticket.h"
+
+#define TIMEOUT 3
+#define PROXY_ID 7
+#define TEXT "PASSWORD=swordfish"
+#define TEXT_FRAME_BYTES (sizeof TEXT + EM_RECORD_OVERHEAD)
+
+typedef struct {
+    em_link *link;
+    int network, hydra;
+} end;
+
+typedef struct {
+    uint8_t bytes[256];
+    size_t size;
+} packet;
+
+static const uint8_t key[EM_KEY_BYTES] = {1};
+static const em_ticket ticket = {.job_id = "job", .ranks = 4};
+static em_handshake_terms terms;
+
+static end make_end(bool is_proxy, const em_handshake_terms *own_terms)
+{
+    int pair[2];
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
+    em_link *link = is_proxy ? em_link_connect(pair[0], own_terms, TIMEOUT, PROXY_ID)
+                             : em_link_accept(pair[0], own_terms, TIMEOUT);
+    CHECK(link);
+    return (end){link, pair[1], -1};
+}
+
+static void free_end(end *e)
+{
+    em_link_free(e->link);
+    close(e->network);
+    if (e->hydra >= 0)
+        close(e->hydra);
+}
+
+static packet take(int fd)
+{
+    packet p = {0};
+    ssize_t size = recv(fd, p.bytes, sizeof p.bytes, MSG_DONTWAIT);
+    p.size = size > 0 ? (size_t)size : 0;
+    return p;
+}
+
+/* Gives `e` the packet, and returns what it sends to the network. */
+static packet feed(end *e, packet p)
+{
+    (void)send(e->network, p.bytes, p.size, MSG_NOSIGNAL);
+    em_link_step(e->link);
+    return take(e->network);
+}
+
+static void open_both(end *proxy, end *mpiexec)
+{
+    *proxy = make_end(true, &terms);
+    *mpiexec = make_end(false, &terms);
+    packet proof = feed(proxy, feed(mpiexec, feed(proxy, (packet){0})));
+    CHECK(mpiexec->link->state == EM_LINK_AWAITS_PROOF);
+    feed(mpiexec, proof);
+    CHECK(mpiexec->link->state == EM_LINK_VERIFIED && mpiexec->link->proxy_id == PROXY_ID);
+    proxy->hydra = em_link_attach(proxy->link);
+    mpiexec->hydra = em_link_attach(mpiexec->link);
+}
+
+static packet seal_text(end *e)
+{
+    CHECK(write(e->hydra, TEXT, sizeof TEXT) == sizeof TEXT);
+    packet p = feed(e, (packet){0});
+    CHECK(p.size == TEXT_FRAME_BYTES && !memmem(p.bytes, p.size, "swordfish", 9));
+    return p;
+}
+
+static void expect_text(end *e, packet p)
+{
+    feed(e, p);
+    packet got = take(e->hydra);
+    CHECK(got.size == sizeof TEXT && memcmp(got.bytes, TEXT, sizeof TEXT) == 0);
+}
+
+static void wait_out(end *e)
+{
+    for (int second = 0; second <= TIMEOUT; second++)
+        em_link_tick(e->link);
+}
+
+/* Hydra must see the end of its stream, and not one byte before it. */
+static void expect_end(end *e, packet p)
+{
+    char byte;
+    feed(e, p);
+    wait_out(e);
+    CHECK(recv(e->hydra, &byte, 1, MSG_DONTWAIT) == 0);
+}
+
+enum { NONE, REPLAY, DROP, REFLECT, CUT, FLIP };
+
+static void test_record(int fault, size_t bit)
+{
+    end proxy, mpiexec;
+    open_both(&proxy, &mpiexec);
+    packet first = seal_text(&mpiexec), second = seal_text(&mpiexec);
+    if (fault == NONE || fault == REPLAY)
+        expect_text(&proxy, first);
+    if (fault == NONE) {
+        wait_out(&proxy); /* a quiet link stays open */
+        expect_text(&proxy, second);
+        expect_text(&mpiexec, seal_text(&proxy));
+    } else {
+        first.size -= fault == CUT;
+        first.bytes[bit / 8] ^= (uint8_t)((fault == FLIP) << bit % 8);
+        expect_end(fault == REFLECT ? &mpiexec : &proxy, fault == DROP ? second : first);
+    }
+    free_end(&proxy);
+    free_end(&mpiexec);
+}
+
+static void test_other_terms_get_no_answer(em_handshake_terms other)
+{
+    end proxy = make_end(true, &other), mpiexec = make_end(false, &terms);
+    CHECK(feed(&mpiexec, feed(&proxy, (packet){0})).size == 0);
+    CHECK(mpiexec.link->state == EM_LINK_REJECTED);
+    free_end(&proxy);
+    free_end(&mpiexec);
+}
+
+static void test_a_recorded_or_idle_connection_is_rejected(void)
+{
+    end proxy = make_end(true, &terms), first = make_end(false, &terms);
+    end second = make_end(false, &terms), idle = make_end(false, &terms);
+    packet hello = feed(&proxy, (packet){0}), proof = feed(&proxy, feed(&first, hello));
+    feed(&second, hello);
+    CHECK(feed(&second, proof).size == 0 && second.link->state == EM_LINK_REJECTED);
+    feed(&first, proof);
+    CHECK(first.link->state == EM_LINK_VERIFIED);
+    wait_out(&idle);
+    CHECK(em_link_is_finished(idle.link));
+    free_end(&proxy);
+    free_end(&first);
+    free_end(&second);
+    free_end(&idle);
+}
+
+static void test_a_ticket_is_one_plain_word(void)
+{
+    static em_ticket sent = {.ranks = 3, .timeout = 9, .key_file = "/a b/$(x)';%41,\xc3\xa9\n"},
+                     got;
+    static char text[EM_TICKET_MAX_BYTES];
+    em_ticket_draw_job_id(&sent);
+    em_ticket_format(&sent, text);
+    CHECK(strcmp(text + 2 + EM_JOB_ID_DIGITS,
+                 ",3,9,file:/a%20b/%24%28x%29%27%3B%2541%2C%C3%A9%0A") == 0);
+    CHECK(em_ticket_parse(&got, text) && strcmp(got.key_file, sent.key_file) == 0);
+    CHECK(strcmp(got.job_id, sent.job_id) == 0 && got.ranks == 3 && got.timeout == 9);
+    text[strlen(text) - 1] = '\0';
+    CHECK(!em_ticket_parse(&got, text) && !em_ticket_parse(&got, ""));
+}
+
+int main(void)
+{
+    terms = em_ticket_terms(&ticket, key);
+    for (int fault = NONE; fault < FLIP; fault++)
+        test_record(fault, 0);
+    for (size_t bit = 0; bit < 8 * TEXT_FRAME_BYTES; bit++)
+        test_record(FLIP, bit);
+
+    em_handshake_terms other[] = {terms, terms, terms, terms};
+    other[0].key = (const uint8_t[EM_KEY_BYTES]){2};
+    other[1].job_id = "another job";
+    other[2].job_size++;
+    other[3].purpose = EM_PURPOSE_RANKS;
+    for (size_t i = 0; i < sizeof other / sizeof *other; i++)
+        test_other_terms_get_no_answer(other[i]);
+    test_a_recorded_or_idle_connection_is_rejected();
+    test_a_ticket_is_one_plain_word();
+    return 0;
+}
