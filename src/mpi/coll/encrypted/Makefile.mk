@@ -1,0 +1,1 @@
+mpi_sources += src/mpi/coll/encrypted/allreduce.c
