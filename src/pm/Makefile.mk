@@ -1,9 +1,10 @@
 core_sources += src/pm/complain.c
 core_sources += src/pm/gate.c
-core_sources += src/pm/link.c
 core_sources += src/pm/mpiexec.c
 core_sources += src/pm/pipe.c
 core_sources += src/pm/proxy.c
 core_sources += src/pm/relay.c
+core_sources += src/pm/system_pmix.c
 core_sources += src/pm/ticket.c
+core_sources += src/pm/tunnel.c
 core_sources += src/pm/uplink.c

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "pm/complain.h"
-#include "pm/link.h"
 #include "pm/relay.h"
+#include "pm/tunnel.h"
 
 /* Connections that may linger at each step of the handshake, beyond the job's own. */
 #define MAX_STRANGERS 32
@@ -22,23 +22,23 @@ typedef struct {
     const em_handshake_terms *terms;
     int timeout;
     size_t proxies, count, capacity;
-    em_link **links; /* oldest first */
+    em_tunnel **tunnels; /* oldest first */
     struct pollfd *fds;
 } port;
 
 static void drop(port *g, size_t index)
 {
-    em_link_free(g->links[index]);
+    em_tunnel_free(g->tunnels[index]);
     g->count--;
-    memmove(&g->links[index], &g->links[index + 1], (g->count - index) * sizeof(em_link *));
+    memmove(&g->tunnels[index], &g->tunnels[index + 1], (g->count - index) * sizeof(em_tunnel *));
 }
 
-/* Drops the oldest link in `state` if more than `limit` are in it. */
-static bool evict(port *g, em_link_state state, size_t limit)
+/* Drops the oldest tunnel in `state` if more than `limit` are in it. */
+static bool evict(port *g, em_tunnel_state state, size_t limit)
 {
     size_t found = 0, oldest = 0;
     for (size_t i = 0; i < g->count; i++)
-        if (g->links[i]->state == state && found++ == 0)
+        if (g->tunnels[i]->state == state && found++ == 0)
             oldest = i;
     if (found > limit)
         drop(g, oldest);
@@ -47,7 +47,7 @@ static bool evict(port *g, em_link_state state, size_t limit)
 
 static bool evict_any(port *g)
 {
-    return evict(g, EM_LINK_AWAITS_HELLO, 0) || evict(g, EM_LINK_AWAITS_PROOF, 0);
+    return evict(g, EM_TUNNEL_AWAITS_HELLO, 0) || evict(g, EM_TUNNEL_AWAITS_PROOF, 0);
 }
 
 static void warn_of_shortage(port *g)
@@ -59,25 +59,25 @@ static void warn_of_shortage(port *g)
     g->warned = true;
 }
 
-static void admit(port *g, em_link *link)
+static void admit(port *g, em_tunnel *tunnel)
 {
-    int local = em_link_attach(link);
+    int local = em_tunnel_attach(tunnel);
     if (local < 0) {
         warn_of_shortage(g);
-        link->state = EM_LINK_REJECTED;
+        tunnel->state = EM_TUNNEL_REJECTED;
     } else if (write(g->admitted, &local, sizeof local) != sizeof local) {
         close(local);
     }
 }
 
-static void serve(port *g, em_link *link, bool ready, bool tick)
+static void serve(port *g, em_tunnel *tunnel, bool ready, bool tick)
 {
     if (ready)
-        em_link_step(link);
-    if (link->state == EM_LINK_VERIFIED)
-        admit(g, link);
+        em_tunnel_step(tunnel);
+    if (tunnel->state == EM_TUNNEL_VERIFIED)
+        admit(g, tunnel);
     if (tick)
-        em_link_tick(link);
+        em_tunnel_tick(tunnel);
 }
 
 static void accept_one(port *g)
@@ -94,19 +94,20 @@ static void accept_one(port *g)
         close(wire);
         return;
     }
-    em_link *link = em_link_accept(wire, g->terms, g->timeout);
-    if (!link)
+    em_tunnel *tunnel = em_tunnel_accept(wire, g->terms, g->timeout);
+    if (!tunnel)
         return;
-    g->links[g->count++] = link;
-    em_link_step(link); /* a proxy's hello is here already, and takes it out of the idlers' class */
-    (void)evict(g, EM_LINK_AWAITS_HELLO, MAX_STRANGERS);
-    (void)evict(g, EM_LINK_AWAITS_PROOF, g->proxies + MAX_STRANGERS);
+    g->tunnels[g->count++] = tunnel;
+    em_tunnel_step(
+        tunnel); /* a proxy's hello is here already, and takes it out of the idlers' class */
+    (void)evict(g, EM_TUNNEL_AWAITS_HELLO, MAX_STRANGERS);
+    (void)evict(g, EM_TUNNEL_AWAITS_PROOF, g->proxies + MAX_STRANGERS);
 }
 
 static void drop_finished(port *g)
 {
     for (size_t i = g->count; i-- > 0;)
-        if (em_link_is_finished(g->links[i]))
+        if (em_tunnel_is_finished(g->tunnels[i]))
             drop(g, i);
 }
 
@@ -117,11 +118,11 @@ static void *run(void *argument)
         g->fds[0] = (struct pollfd){.fd = g->resting ? -1 : g->listener, .events = POLLIN};
         struct pollfd *fds = g->fds + 1;
         for (size_t i = 0; i < g->count; i++)
-            em_link_poll_fds(g->links[i], &fds[EM_LINK_POLL_FDS * i]);
-        bool tick = em_relay_wait(g->fds, 1 + EM_LINK_POLL_FDS * g->count, &last_tick);
+            em_tunnel_poll_fds(g->tunnels[i], &fds[EM_TUNNEL_POLL_FDS * i]);
+        bool tick = em_relay_wait(g->fds, 1 + EM_TUNNEL_POLL_FDS * g->count, &last_tick);
 
-        for (size_t i = 0; i < g->count; i++, fds += EM_LINK_POLL_FDS)
-            serve(g, g->links[i], fds[0].revents || fds[1].revents, tick);
+        for (size_t i = 0; i < g->count; i++, fds += EM_TUNNEL_POLL_FDS)
+            serve(g, g->tunnels[i], fds[0].revents || fds[1].revents, tick);
         if (tick)
             g->resting = false;
         if (g->fds[0].revents)
@@ -137,12 +138,12 @@ int em_gate_open(int listener, const em_handshake_terms *terms, int timeout, int
     static port g;
     g = (port){.terms = terms, .timeout = timeout, .proxies = (size_t)proxies};
     g.capacity = 2 * (g.proxies + MAX_STRANGERS) + 1;
-    g.links = calloc(g.capacity, sizeof(em_link *));
-    g.fds = calloc(1 + EM_LINK_POLL_FDS * g.capacity, sizeof *g.fds);
+    g.tunnels = calloc(g.capacity, sizeof(em_tunnel *));
+    g.fds = calloc(1 + EM_TUNNEL_POLL_FDS * g.capacity, sizeof *g.fds);
     g.listener = fcntl(listener, F_DUPFD_CLOEXEC, 0);
     int ends[2];
     /* With TCP_DEFER_ACCEPT, a connection that says nothing stays the kernel's concern. */
-    if (!g.links || !g.fds || g.listener < 0 || fcntl(listener, F_SETFD, FD_CLOEXEC) != 0 ||
+    if (!g.tunnels || !g.fds || g.listener < 0 || fcntl(listener, F_SETFD, FD_CLOEXEC) != 0 ||
         fcntl(listener, F_SETFL, O_NONBLOCK) != 0 || pipe2(ends, O_CLOEXEC) != 0 ||
         setsockopt(listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, &timeout, sizeof timeout) != 0)
         return em_fail(error, "cannot open mpiexec's control port: %s", strerror(errno));

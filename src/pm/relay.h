@@ -1,4 +1,4 @@
-/* What the threads that serve links have in common, in mpiexec and in a proxy. A thread of their
+/* What the threads that serve tunnels have in common, in mpiexec and in a proxy. A thread of their
  * own keeps handshakes and timeouts going while Hydra blocks. */
 #ifndef EM_PM_RELAY_H
 #define EM_PM_RELAY_H

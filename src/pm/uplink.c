@@ -6,24 +6,24 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "pm/link.h"
 #include "pm/relay.h"
+#include "pm/tunnel.h"
 
-static em_link *uplink;
+static em_tunnel *uplink;
 static pthread_t relay;
 static pid_t owner;
 
-/* Returns when the link has finished or needs attaching. */
+/* Returns when the tunnel has finished or needs attaching. */
 static void *run(void *unused)
 {
     time_t last_tick = 0;
-    while (!em_link_is_finished(uplink) && uplink->state != EM_LINK_VERIFIED) {
-        struct pollfd fds[EM_LINK_POLL_FDS];
-        em_link_poll_fds(uplink, fds);
-        bool tick = em_relay_wait(fds, EM_LINK_POLL_FDS, &last_tick);
-        em_link_step(uplink);
+    while (!em_tunnel_is_finished(uplink) && uplink->state != EM_TUNNEL_VERIFIED) {
+        struct pollfd fds[EM_TUNNEL_POLL_FDS];
+        em_tunnel_poll_fds(uplink, fds);
+        bool tick = em_relay_wait(fds, EM_TUNNEL_POLL_FDS, &last_tick);
+        em_tunnel_step(uplink);
         if (tick)
-            em_link_tick(uplink);
+            em_tunnel_tick(uplink);
     }
     return unused;
 }
@@ -34,20 +34,20 @@ static void deliver_the_rest(void)
         return;
     shutdown(uplink->local, SHUT_RD);
     pthread_join(relay, NULL);
-    em_link_free(uplink);
+    em_tunnel_free(uplink);
 }
 
 int em_uplink_open(int wire, const em_handshake_terms *terms, int timeout, uint32_t proxy_id,
                    em_error *error)
 {
-    uplink = em_link_connect(wire, terms, timeout, proxy_id);
+    uplink = em_tunnel_connect(wire, terms, timeout, proxy_id);
     if (!uplink)
         return em_fail(error, "out of memory");
     run(NULL);
-    if (uplink->state != EM_LINK_VERIFIED)
+    if (uplink->state != EM_TUNNEL_VERIFIED)
         return em_fail(error, "authentication failed: mpiexec gave no valid answer");
 
-    int local = em_link_attach(uplink);
+    int local = em_tunnel_attach(uplink);
     if (local < 0)
         return em_fail(error, "cannot make a socket pair: %s", strerror(errno));
     owner = getpid();

@@ -1,11 +1,11 @@
-/* Two launcher links joined by socket pairs, with the test as the network between them. */
+/* Two launcher tunnels joined by socket pairs, with the test as the network between them. */
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "check.h"
-#include "pm/link.h"
 #include "pm/ticket.h"
+#include "pm/tunnel.h"
 
 #define TIMEOUT 3
 #define PROXY_ID 7
@@ -13,7 +13,7 @@
 #define TEXT_FRAME_BYTES (sizeof TEXT + EM_RECORD_OVERHEAD)
 
 typedef struct {
-    em_link *link;
+    em_tunnel *tunnel;
     int network, hydra;
 } end;
 
@@ -30,15 +30,15 @@ static end make_end(bool is_proxy, const em_handshake_terms *own_terms)
 {
     int pair[2];
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
-    em_link *link = is_proxy ? em_link_connect(pair[0], own_terms, TIMEOUT, PROXY_ID)
-                             : em_link_accept(pair[0], own_terms, TIMEOUT);
-    CHECK(link);
-    return (end){link, pair[1], -1};
+    em_tunnel *tunnel = is_proxy ? em_tunnel_connect(pair[0], own_terms, TIMEOUT, PROXY_ID)
+                                 : em_tunnel_accept(pair[0], own_terms, TIMEOUT);
+    CHECK(tunnel);
+    return (end){tunnel, pair[1], -1};
 }
 
 static void free_end(end *e)
 {
-    em_link_free(e->link);
+    em_tunnel_free(e->tunnel);
     close(e->network);
     if (e->hydra >= 0)
         close(e->hydra);
@@ -56,7 +56,7 @@ static packet take(int fd)
 static packet feed(end *e, packet p)
 {
     (void)send(e->network, p.bytes, p.size, MSG_NOSIGNAL);
-    em_link_step(e->link);
+    em_tunnel_step(e->tunnel);
     return take(e->network);
 }
 
@@ -65,11 +65,11 @@ static void open_both(end *proxy, end *mpiexec)
     *proxy = make_end(true, &terms);
     *mpiexec = make_end(false, &terms);
     packet proof = feed(proxy, feed(mpiexec, feed(proxy, (packet){0})));
-    CHECK(mpiexec->link->state == EM_LINK_AWAITS_PROOF);
+    CHECK(mpiexec->tunnel->state == EM_TUNNEL_AWAITS_PROOF);
     feed(mpiexec, proof);
-    CHECK(mpiexec->link->state == EM_LINK_VERIFIED && mpiexec->link->proxy_id == PROXY_ID);
-    proxy->hydra = em_link_attach(proxy->link);
-    mpiexec->hydra = em_link_attach(mpiexec->link);
+    CHECK(mpiexec->tunnel->state == EM_TUNNEL_VERIFIED && mpiexec->tunnel->proxy_id == PROXY_ID);
+    proxy->hydra = em_tunnel_attach(proxy->tunnel);
+    mpiexec->hydra = em_tunnel_attach(mpiexec->tunnel);
 }
 
 static packet seal_text(end *e)
@@ -90,7 +90,7 @@ static void expect_text(end *e, packet p)
 static void wait_out(end *e)
 {
     for (int second = 0; second <= TIMEOUT; second++)
-        em_link_tick(e->link);
+        em_tunnel_tick(e->tunnel);
 }
 
 /* Hydra must see the end of its stream, and not one byte before it. */
@@ -112,7 +112,7 @@ static void test_record(int fault, size_t bit)
     if (fault == NONE || fault == REPLAY)
         expect_text(&proxy, first);
     if (fault == NONE) {
-        wait_out(&proxy); /* a quiet link stays open */
+        wait_out(&proxy); /* a quiet tunnel stays open */
         expect_text(&proxy, second);
         expect_text(&mpiexec, seal_text(&proxy));
     } else {
@@ -128,7 +128,7 @@ static void test_other_terms_get_no_answer(em_handshake_terms other)
 {
     end proxy = make_end(true, &other), mpiexec = make_end(false, &terms);
     CHECK(feed(&mpiexec, feed(&proxy, (packet){0})).size == 0);
-    CHECK(mpiexec.link->state == EM_LINK_REJECTED);
+    CHECK(mpiexec.tunnel->state == EM_TUNNEL_REJECTED);
     free_end(&proxy);
     free_end(&mpiexec);
 }
@@ -139,11 +139,11 @@ static void test_a_recorded_or_idle_connection_is_rejected(void)
     end second = make_end(false, &terms), idle = make_end(false, &terms);
     packet hello = feed(&proxy, (packet){0}), proof = feed(&proxy, feed(&first, hello));
     feed(&second, hello);
-    CHECK(feed(&second, proof).size == 0 && second.link->state == EM_LINK_REJECTED);
+    CHECK(feed(&second, proof).size == 0 && second.tunnel->state == EM_TUNNEL_REJECTED);
     feed(&first, proof);
-    CHECK(first.link->state == EM_LINK_VERIFIED);
+    CHECK(first.tunnel->state == EM_TUNNEL_VERIFIED);
     wait_out(&idle);
-    CHECK(em_link_is_finished(idle.link));
+    CHECK(em_tunnel_is_finished(idle.tunnel));
     free_end(&proxy);
     free_end(&first);
     free_end(&second);

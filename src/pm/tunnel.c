@@ -1,0 +1,270 @@
+#include "pm/tunnel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "net/liveness.h"
+#include "pm/complain.h"
+
+static const char forged[] = "authentication failed: bytes were changed, replayed or dropped";
+static const char silent[] = "the network stayed silent for MPIR_CVAR_ENCRYPT_TIMEOUT seconds";
+
+static em_tunnel *create(int wire, const em_handshake_terms *terms, int timeout,
+                         em_tunnel_state state)
+{
+    em_tunnel *tunnel = calloc(1, sizeof *tunnel);
+    em_session *session = tunnel ? em_secret_alloc(sizeof *session) : NULL;
+    if (!session) {
+        free(tunnel);
+        close(wire);
+        return NULL;
+    }
+    tunnel->state = state;
+    tunnel->wire = wire;
+    tunnel->local = -1;
+    tunnel->terms = terms;
+    tunnel->session = session;
+    tunnel->timeout = timeout;
+    (void)fcntl(wire, F_SETFD, FD_CLOEXEC);
+    em_socket_watch(wire, timeout);
+    return tunnel;
+}
+
+em_tunnel *em_tunnel_accept(int wire, const em_handshake_terms *terms, int timeout)
+{
+    return create(wire, terms, timeout, EM_TUNNEL_AWAITS_HELLO);
+}
+
+em_tunnel *em_tunnel_connect(int wire, const em_handshake_terms *terms, int timeout,
+                             uint32_t proxy_id)
+{
+    em_tunnel *tunnel = create(wire, terms, timeout, EM_TUNNEL_AWAITS_ANSWER);
+    if (tunnel) {
+        tunnel->proxy_id = proxy_id;
+        em_handshake_hello(tunnel->session, terms, proxy_id, tunnel->out);
+        tunnel->to_wire = (em_unsent){tunnel->out, EM_HELLO_BYTES};
+    }
+    return tunnel;
+}
+
+int em_tunnel_attach(em_tunnel *tunnel)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return -1;
+    tunnel->local = ends[0];
+    tunnel->state = EM_TUNNEL_OPEN;
+    return ends[1];
+}
+
+static void end_inbound(em_tunnel *tunnel)
+{
+    tunnel->inbound_ended = true;
+    if (tunnel->state == EM_TUNNEL_OPEN)
+        shutdown(tunnel->local, SHUT_WR);
+    else
+        tunnel->state = EM_TUNNEL_REJECTED;
+}
+
+/* `fault` is NULL if the peer merely went away. What Hydra writes from here on is read and dropped,
+ * so that it never blocks or gets SIGPIPE. */
+static void lose_wire(em_tunnel *tunnel, const char *fault)
+{
+    if (fault && !tunnel->wire_lost && tunnel->state == EM_TUNNEL_OPEN)
+        em_complain("the connection between mpiexec and proxy %u broke: %s",
+                    (unsigned)tunnel->proxy_id, fault);
+    tunnel->wire_lost = true;
+    tunnel->to_wire.size = 0;
+}
+
+static void fail(em_tunnel *tunnel, const char *fault)
+{
+    lose_wire(tunnel, fault);
+    tunnel->to_local.size = 0;
+    shutdown(tunnel->wire, SHUT_RDWR);
+    end_inbound(tunnel);
+}
+
+static bool try_later(ssize_t result)
+{
+    return result < 0 && (errno == EAGAIN || errno == EINTR);
+}
+
+/* Returns false if `fd` takes no more. */
+static bool send_some(int fd, em_unsent *unsent)
+{
+    if (unsent->size == 0)
+        return true;
+    ssize_t sent = send(fd, unsent->at, unsent->size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent < 0)
+        return try_later(sent);
+    *unsent = (em_unsent){unsent->at + sent, unsent->size - (size_t)sent};
+    return true;
+}
+
+/* Seals the `size` bytes that lie in the outgoing frame's body. */
+static void seal(em_tunnel *tunnel, size_t size)
+{
+    em_record record = {.kind = EM_RECORD_MESSAGE,
+                        .size = size,
+                        .frame = tunnel->out,
+                        .plain = em_record_body(tunnel->out)};
+    em_record_seal_next(&tunnel->session->send, &record);
+    tunnel->to_wire = (em_unsent){tunnel->out, size + EM_RECORD_OVERHEAD};
+}
+
+/* Returns false if the incoming frame's header is none that a tunnel would send now. */
+static bool parse_header(em_tunnel *tunnel, em_record *record)
+{
+    return em_record_parse(record, tunnel->in) && record->kind == EM_RECORD_MESSAGE &&
+           record->size <= (tunnel->state == EM_TUNNEL_OPEN ? EM_TUNNEL_MAX_BODY : 0);
+}
+
+/* The size of what is now arriving, as far as it is known; 0 if it is out of bounds. */
+static size_t expected_size(em_tunnel *tunnel)
+{
+    em_record record = {0};
+    if (tunnel->state == EM_TUNNEL_AWAITS_HELLO)
+        return EM_HELLO_BYTES;
+    if (tunnel->state == EM_TUNNEL_AWAITS_ANSWER)
+        return EM_ANSWER_BYTES;
+    if (tunnel->received < EM_RECORD_HEADER_BYTES)
+        return EM_RECORD_HEADER_BYTES;
+    return parse_header(tunnel, &record) ? record.size + EM_RECORD_OVERHEAD : 0;
+}
+
+static bool open_record(em_tunnel *tunnel)
+{
+    em_record record = {0};
+    if (!parse_header(tunnel, &record))
+        return false;
+    record.plain = em_record_body(tunnel->in);
+    if (!em_record_open_next(&tunnel->session->receive, &record))
+        return false;
+    tunnel->to_local = (em_unsent){record.plain, record.size};
+    return true;
+}
+
+/* Acts on a whole hello, answer or record. Returns false if it is not authentic. */
+static bool verify(em_tunnel *tunnel)
+{
+    switch (tunnel->state) {
+    case EM_TUNNEL_AWAITS_HELLO:
+        tunnel->state = EM_TUNNEL_AWAITS_PROOF;
+        tunnel->to_wire = (em_unsent){tunnel->out, EM_ANSWER_BYTES};
+        return em_handshake_answer(tunnel->session, tunnel->terms, tunnel->in, &tunnel->proxy_id,
+                                   tunnel->out);
+    case EM_TUNNEL_AWAITS_ANSWER:
+        if (!em_handshake_finish(tunnel->session, tunnel->in))
+            return false;
+        tunnel->state = EM_TUNNEL_VERIFIED;
+        seal(tunnel, 0);
+        return true;
+    case EM_TUNNEL_AWAITS_PROOF:
+        tunnel->state = EM_TUNNEL_VERIFIED;
+        return open_record(tunnel);
+    default:
+        return open_record(tunnel);
+    }
+}
+
+static bool wants_wire_input(const em_tunnel *tunnel)
+{
+    return !tunnel->inbound_ended && tunnel->to_local.size == 0 &&
+           tunnel->state != EM_TUNNEL_VERIFIED;
+}
+
+static bool wants_local_input(const em_tunnel *tunnel)
+{
+    return tunnel->state == EM_TUNNEL_OPEN && !tunnel->outbound_ended && tunnel->to_wire.size == 0;
+}
+
+static void read_wire(em_tunnel *tunnel)
+{
+    size_t size;
+    while ((size = expected_size(tunnel)) > tunnel->received) {
+        ssize_t got = recv(tunnel->wire, tunnel->in + tunnel->received, size - tunnel->received,
+                           MSG_DONTWAIT);
+        if (try_later(got))
+            return;
+        if (got <= 0) {
+            if (got < 0)
+                lose_wire(tunnel, errno == ECONNRESET ? NULL : silent);
+            else if (tunnel->received > 0)
+                lose_wire(tunnel, "it was cut in the middle of a record");
+            end_inbound(tunnel);
+            return;
+        }
+        tunnel->received += (size_t)got;
+        if (tunnel->state == EM_TUNNEL_OPEN)
+            tunnel->waited = 0;
+    }
+    tunnel->received = 0;
+    if (size == 0 || !verify(tunnel))
+        fail(tunnel, forged);
+}
+
+static void read_local(em_tunnel *tunnel)
+{
+    ssize_t got =
+        recv(tunnel->local, em_record_body(tunnel->out), EM_TUNNEL_MAX_BODY, MSG_DONTWAIT);
+    if (got > 0 && !tunnel->wire_lost) {
+        seal(tunnel, (size_t)got);
+    } else if (got <= 0 && !try_later(got)) {
+        tunnel->outbound_ended = true;
+        shutdown(tunnel->wire, SHUT_WR);
+    }
+}
+
+void em_tunnel_step(em_tunnel *tunnel)
+{
+    if (wants_wire_input(tunnel))
+        read_wire(tunnel);
+    if (!send_some(tunnel->local, &tunnel->to_local))
+        tunnel->to_local.size = 0; /* Hydra has closed its end */
+    if (wants_local_input(tunnel))
+        read_local(tunnel);
+    if (!send_some(tunnel->wire, &tunnel->to_wire))
+        lose_wire(tunnel, errno == ECONNRESET || errno == EPIPE ? NULL : silent);
+}
+
+static struct pollfd poll_for(int fd, bool input, bool output)
+{
+    short events = (short)((input ? POLLIN : 0) | (output ? POLLOUT : 0));
+    return (struct pollfd){.fd = events ? fd : -1, .events = events};
+}
+
+void em_tunnel_poll_fds(const em_tunnel *tunnel, struct pollfd fds[EM_TUNNEL_POLL_FDS])
+{
+    fds[0] = poll_for(tunnel->wire, wants_wire_input(tunnel), tunnel->to_wire.size > 0);
+    fds[1] = poll_for(tunnel->local, wants_local_input(tunnel), tunnel->to_local.size > 0);
+}
+
+void em_tunnel_tick(em_tunnel *tunnel)
+{
+    if (tunnel->wire_lost)
+        return;
+    /* A record that never completes may have had its length raised on the way. */
+    bool waiting =
+        tunnel->state != EM_TUNNEL_OPEN || (tunnel->received > 0 && !tunnel->inbound_ended);
+    tunnel->waited = waiting ? tunnel->waited + 1 : 0;
+    if (tunnel->waited > tunnel->timeout || em_socket_is_dead(tunnel->wire, tunnel->timeout))
+        fail(tunnel, silent);
+}
+
+bool em_tunnel_is_finished(const em_tunnel *tunnel)
+{
+    return tunnel->state == EM_TUNNEL_REJECTED || (tunnel->inbound_ended && tunnel->outbound_ended);
+}
+
+void em_tunnel_free(em_tunnel *tunnel)
+{
+    close(tunnel->wire);
+    if (tunnel->local >= 0)
+        close(tunnel->local);
+    em_secret_free(tunnel->session, sizeof *tunnel->session);
+    free(tunnel);
+}

@@ -1,0 +1,68 @@
+/* One sealed connection between mpiexec and a proxy.
+ *
+ *   Hydra <- socket pair -> tunnel <- TCP: handshake, then records -> tunnel <- socket pair ->
+ * Hydra
+ *
+ * Hydra's own code reads and writes only the socket pair, so it cannot send a byte in the clear
+ * and never parses one that has not verified. Nothing here blocks. One thread uses a tunnel at a
+ * time. */
+#ifndef EM_PM_TUNNEL_H
+#define EM_PM_TUNNEL_H
+
+#include <poll.h>
+
+#include "net/handshake.h"
+
+#define EM_TUNNEL_MAX_BODY ((size_t)64 << 10)
+#define EM_TUNNEL_MAX_FRAME (EM_TUNNEL_MAX_BODY + EM_RECORD_OVERHEAD)
+#define EM_TUNNEL_POLL_FDS 2
+
+typedef enum {
+    EM_TUNNEL_AWAITS_HELLO,  /* mpiexec's end */
+    EM_TUNNEL_AWAITS_PROOF,  /* mpiexec's end: an empty record shows that the hello was no replay */
+    EM_TUNNEL_AWAITS_ANSWER, /* the proxy's end */
+    EM_TUNNEL_VERIFIED,      /* waiting for em_tunnel_attach */
+    EM_TUNNEL_OPEN,
+    EM_TUNNEL_REJECTED /* the handshake failed */
+} em_tunnel_state;
+
+typedef struct {
+    const uint8_t *at;
+    size_t size;
+} em_unsent;
+
+typedef struct {
+    em_tunnel_state state;
+    uint32_t proxy_id;
+    int wire, local;
+    const em_handshake_terms *terms;
+    em_session *session;
+    int timeout, waited; /* seconds */
+    bool inbound_ended, outbound_ended, wire_lost;
+    size_t received;
+    em_unsent to_wire, to_local;
+    uint8_t in[EM_TUNNEL_MAX_FRAME], out[EM_TUNNEL_MAX_FRAME];
+} em_tunnel;
+
+/* Both take over the connected socket `wire`; if there is no memory they close it and return NULL.
+ * `terms` must outlive the tunnel. */
+em_tunnel *em_tunnel_accept(int wire, const em_handshake_terms *terms, int timeout);
+em_tunnel *em_tunnel_connect(int wire, const em_handshake_terms *terms, int timeout,
+                             uint32_t proxy_id);
+
+/* Opens a verified tunnel and returns Hydra's end of it, or -1 with errno set. */
+int em_tunnel_attach(em_tunnel *tunnel);
+
+/* Says what to wait for before the next em_tunnel_step. */
+void em_tunnel_poll_fds(const em_tunnel *tunnel, struct pollfd fds[EM_TUNNEL_POLL_FDS]);
+
+/* Moves up to a record each way. A fault on an open tunnel is printed, and ends Hydra's stream. */
+void em_tunnel_step(em_tunnel *tunnel);
+
+/* Call once a second. It ends a tunnel that has stalled for the timeout. */
+void em_tunnel_tick(em_tunnel *tunnel);
+
+bool em_tunnel_is_finished(const em_tunnel *tunnel);
+void em_tunnel_free(em_tunnel *tunnel);
+
+#endif
