@@ -62,16 +62,25 @@ static void unmatched_messages(int count, int bytes)
     free(buffer);
 }
 
+/* One message is chopped. The receiver picks one out by its tag, then takes the rest in order. */
 static void flood(void)
 {
-    enum { MESSAGES = 1000000 };
+    enum { MESSAGES = 1000000, PICKED = 40000, CHOPPED = 30000, LONGS = 1000 };
+    static long values[LONGS];
     start_measuring();
-    for (long i = 0; rank == 0 && i < MESSAGES; i++)
-        MPI_Send(&i, 1, MPI_LONG, 1, 0, WORLD);
+    for (long i = 0; rank == 0 && i < MESSAGES; i++) {
+        values[0] = i;
+        MPI_Send(values, i == CHOPPED ? LONGS : 1, MPI_LONG, 1, i == PICKED, WORLD);
+    }
     MPI_Barrier(WORLD);
-    for (long i = 0, got; rank == 1 && i < MESSAGES; i++) {
-        MPI_Recv(&got, 1, MPI_LONG, 0, 0, WORLD, MPI_STATUS_IGNORE);
-        EXPECT(got == i);
+    if (rank == 1) {
+        MPI_Recv(values, 1, MPI_LONG, 0, 1, WORLD, MPI_STATUS_IGNORE);
+        EXPECT(values[0] == PICKED);
+    }
+    for (long i = 0; rank == 1 && i < MESSAGES; i += 1 + (i + 1 == PICKED)) {
+        MPI_Recv(values, LONGS, MPI_LONG, i % 2 ? 0 : MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD,
+                 MPI_STATUS_IGNORE);
+        EXPECT(values[0] == i);
     }
     report_growth();
 }

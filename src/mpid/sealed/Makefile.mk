@@ -1,3 +1,4 @@
+mpi_sources += src/mpid/sealed/backlog.c
 mpi_sources += src/mpid/sealed/cores.c
 mpi_sources += src/mpid/sealed/directory.c
 mpi_sources += src/mpid/sealed/hooks.c

@@ -159,6 +159,7 @@ int MPIDI_NM_mpi_finalize_hook(void)
     } else {
         count_traffic();
     }
+    em_backlog_free();
     em_report_finish();
     em_job_secret_free(&secret);
     return MPIR_Type_free_impl(&concealed_type);

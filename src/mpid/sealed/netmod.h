@@ -43,6 +43,9 @@ void em_on_announce(int rank, int handler, void *header, em_sink *sink);
 void em_on_segment(em_sink *sink, const uint8_t *bytes, size_t size);
 void em_on_complete(em_sink *sink);
 
+/* backlog.c */
+void em_backlog_free(void);
+
 /* progress.c */
 void em_progress_start(void);
 

@@ -3,6 +3,9 @@
 #ifndef EM_SEALED_PRE_H
 #define EM_SEALED_PRE_H
 
+#include <stdbool.h>
+#include <stdint.h>
+
 typedef struct {
     void *held; /* an unmatched message's payload: see receive.c */
 } MPIDI_SEALED_am_request_t;
@@ -19,6 +22,12 @@ typedef char MPIDI_SEALED_part_t;
 
 /* A progress call found nothing to do. */
 void em_idle(void);
+
+/* A message found no receive. Returns true if the backlog has taken it. */
+bool em_backlog_takes(const void *header, const void *payload, uint32_t attributes);
+
+/* Moves the backlog's first match, if any, to MPICH's queue of unexpected messages. */
+void em_backlog_release(int source, int tag, int context);
 
 /* The MPI error for spawn, connect and accept. */
 int em_refuse_dynamic_processes(void);
