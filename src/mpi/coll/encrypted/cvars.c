@@ -6,7 +6,7 @@
 
 cvars:
     - name        : MPIR_CVAR_ENCRYPT_ALLREDUCE
-      category    : COLLECTIVE
+      category    : ENCRYPT
       type        : string
       default     : "auto"
       class       : none
@@ -18,7 +18,7 @@ cvars:
         calls, alike on all ranks.
 
     - name        : MPIR_CVAR_ENCRYPT_TUNING_FILE
-      category    : COLLECTIVE
+      category    : ENCRYPT
       type        : string
       default     : ""
       class       : none
@@ -28,7 +28,7 @@ cvars:
         A JSON tuning table, such as empich tune writes, to use in place of the built-in one.
 
     - name        : MPIR_CVAR_ENCRYPT_PIECE_SIZE
-      category    : COLLECTIVE
+      category    : ENCRYPT
       type        : int
       default     : 0
       class       : none

@@ -1,0 +1,1 @@
+core_sources += src/shm/board.c src/shm/segment.c
