@@ -1,0 +1,111 @@
+"""A second implementation of docs/protocol.md, on dissononce (Noise) and OpenSSL.
+
+It shares no code and no cryptographic library with the product.
+"""
+
+import struct
+
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDFExpand
+from dissononce.dh.private import PrivateKey
+from dissononce.extras.dh.dangerous.dh_nogen import NoGenDH
+from dissononce.extras.meta.protocol.factory import NoiseProtocolFactory
+
+HELLO_BYTES, ANSWER_BYTES, HEADER_BYTES, TAG_BYTES = 52, 48, 4, 16
+SEGMENT_BIT = 1 << 31
+READY, INLINE, ANNOUNCE, ANNOUNCE_CONCEALED, CREDIT, FILLER, STALLED, CLOSE = range(1, 9)
+JOB_VALUE_HANDLER = 65
+
+
+def prologue(listener, job_size, job_id, job_value=bytes(32)):
+    return b"EMPICH" + struct.pack("<BBII", 1, 1, listener, job_size) + job_value + job_id[:255]
+
+
+def body_size(frame):
+    return int.from_bytes(frame[:HEADER_BYTES], "little") & ~SEGMENT_BIT
+
+
+def is_segment(frame):
+    return bool(frame[3] & 0x80)
+
+
+def split_envelope(body):
+    """Return (type, handler, header, rest)."""
+    kind, handler, size = struct.unpack_from("<BBH", body)
+    assert 4 + size <= len(body)
+    return kind, handler, body[4 : 4 + size], body[4 + size :]
+
+
+class Direction:
+    """The records that one end sends, for the end that seals them or the end that opens them."""
+
+    def __init__(self, key, rekey_bytes):
+        self.key, self.rekey_bytes = key, rekey_bytes
+        self.charged = self.awaited = 0
+        self.concealed = False
+        self.used = []  # (key, nonce) of every record
+
+    def _next(self, size):
+        if self.charged >= self.rekey_bytes:
+            self.key = HKDFExpand(SHA256(), 32, b"empich rekey\0").derive(self.key)
+            self.charged = 0
+        self.charged += size + 64
+        self.used.append((self.key, bytes(4) + len(self.used).to_bytes(8, "big")))
+        return AESGCM(self.key), self.used[-1][1]
+
+    def _follow(self, body, segment):
+        if segment:
+            assert 0 < len(body) <= self.awaited
+            self.awaited -= len(body)
+            return
+        kind, _, _, rest = split_envelope(body)
+        assert READY <= kind <= CLOSE
+        if kind in (ANNOUNCE, ANNOUNCE_CONCEALED):
+            assert self.awaited == 0
+            (self.awaited,) = struct.unpack("<Q", rest)
+            self.concealed = kind == ANNOUNCE_CONCEALED
+
+    def seal(self, body, segment=False):
+        header = struct.pack("<I", len(body) | segment * SEGMENT_BIT)
+        aead, nonce = self._next(len(body))
+        self._follow(body, segment)
+        if segment and self.concealed:
+            return header + body + aead.encrypt(nonce, b"", header + body)
+        return header + aead.encrypt(nonce, body, header)
+
+    def open(self, frame):
+        assert len(frame) == HEADER_BYTES + body_size(frame) + TAG_BYTES <= 131092
+        aead, nonce = self._next(body_size(frame))
+        if is_segment(frame) and self.concealed:
+            aead.decrypt(nonce, frame[-TAG_BYTES:], frame[:-TAG_BYTES])
+            body = frame[HEADER_BYTES:-TAG_BYTES]
+        else:
+            body = aead.decrypt(nonce, frame[HEADER_BYTES:], frame[:HEADER_BYTES])
+        self._follow(body, is_segment(frame))
+        return body
+
+
+class End:
+    """One end of a connection. After the handshake it has `sending` and `receiving`."""
+
+    def __init__(self, connects, key, prologue_bytes, rekey_bytes, private_key=None):
+        protocol = NoiseProtocolFactory().get_noise_protocol("Noise_NNpsk0_25519_AESGCM_SHA256")
+        dh = NoGenDH(protocol.dh, PrivateKey(private_key)) if private_key else protocol.dh
+        self.noise = protocol.create_handshakestate(dh=dh)
+        self.noise.initialize(protocol.pattern, connects, prologue_bytes, psks=[key])
+        self.connects, self.rekey_bytes = connects, rekey_bytes
+
+    def _step(self, method, given):
+        result = bytearray()
+        ciphers = method(given, result)
+        if ciphers:
+            first, second = (Direction(cipher._key, self.rekey_bytes) for cipher in ciphers)
+            self.sending, self.receiving = (first, second) if self.connects else (second, first)
+        return bytes(result)
+
+    def write(self, payload):
+        return self._step(self.noise.write_message, payload)
+
+    def read(self, message):
+        return self._step(self.noise.read_message, message)

@@ -1,0 +1,162 @@
+/* src/net plays each end of the connection in test/data/protocol-vectors.txt. It must write that
+ * end's bytes exactly, and understand the other's. test_protocol.py checks the same file against an
+ * independent Noise implementation. */
+#define em_random draw_recorded_key
+#include "net/handshake.c" /* NOLINT(bugprone-suspicious-include) */
+#undef em_random
+
+#include <libgen.h>
+
+#include "hex.h"
+#include "memory_wire.h"
+#include "net/peer.h"
+
+enum { LISTENER = 3, CONNECTOR = 258, JOB_SIZE = 260, HANDLER = 7 };
+
+static byte_string private_key;
+static size_t delivered;
+static uint8_t payload[100];
+
+void draw_recorded_key(void *out, size_t size)
+{
+    CHECK(size == private_key.size);
+    memcpy(out, private_key.at, size);
+}
+
+/* Joins the values of all lines with this name. */
+static byte_string vector(const char *prefix, const char *suffix)
+{
+    char path[4096], wanted[64], name[64], line[1024], hex[1024];
+    (void)snprintf(path, sizeof path, "%s/../data/protocol-vectors.txt",
+                   dirname((char[]){__FILE__}));
+    (void)snprintf(wanted, sizeof wanted, "%s_%s", prefix, suffix);
+    FILE *file = fopen(path, "r");
+    CHECK(file);
+    byte_string value = {0};
+    while (fgets(line, sizeof line, file)) {
+        if (sscanf(line, "%63s %1023s", name, hex) == 2 && strcmp(name, wanted) == 0)
+            append_hex(&value, hex);
+    }
+    CHECK(fclose(file) == 0 && value.size > 0);
+    return value;
+}
+
+static void on_segment(em_sink *sink, const uint8_t *bytes, size_t size)
+{
+    CHECK(memcmp(bytes, payload + (sink ? sink->received : 0), size) == 0);
+    delivered += size;
+}
+
+static void on_announce(int rank, int handler, void *header, em_sink *sink)
+{
+    (void)sink;
+    CHECK(rank == LISTENER + CONNECTOR - em_net.config.rank);
+    CHECK(handler == HANDLER && memcmp(header, "header", 6) == 0);
+}
+
+static void on_message(int rank, int handler, void *header, void *bytes, size_t size)
+{
+    on_announce(rank, handler, header, NULL);
+    on_segment(NULL, bytes, size);
+}
+
+static void on_complete(em_sink *sink)
+{
+    CHECK(sink->received == sink->size);
+}
+
+static size_t on_pack(void *packer, uint8_t *out, size_t capacity)
+{
+    size_t *offset = packer;
+    memcpy(out, payload + *offset, capacity);
+    *offset += capacity;
+    return capacity;
+}
+
+static int on_threads(void)
+{
+    return 1;
+}
+
+static void on_failure(const char *text)
+{
+    (void)fputs(text, stderr);
+    abort();
+}
+
+static void do_nothing(void)
+{
+}
+
+static void send_script(int peer)
+{
+    size_t packed = 0;
+    em_message messages[] = {
+        {.size = 12}, {.size = 100, .packer = &packed}, {.size = 80, .concealed = true}};
+    for (int i = 0; i < 3; i++) {
+        messages[i].handler = HANDLER;
+        messages[i].header = "header";
+        messages[i].header_size = 6;
+        messages[i].payload = payload;
+        CHECK(em_net_send(peer, &messages[i]) == NULL);
+    }
+    em_net_offer_credit(peer);
+    em_peer_send_control(em_net.peers[peer], EM_ENVELOPE_FILLER, &(em_message){0});
+}
+
+static void start(int rank)
+{
+    static byte_string secret;
+    secret = vector("job", "secret");
+    em_net_config config = {.rank = rank,
+                            .size = JOB_SIZE,
+                            .key = secret.at,
+                            .job_id = "slurm 42.0",
+                            .rekey_bytes = 256,
+                            .chunk_bytes = 64,
+                            .wire = &memory_wire,
+                            .wire_options.timeout_seconds = 60,
+                            .callbacks = {on_message, on_announce, on_segment, on_complete, on_pack,
+                                          memory_ignore_sent, memory_locate, on_threads,
+                                          on_failure}};
+    em_address address;
+    em_error error;
+    CHECK(em_net_start(&config, &address, &error) == 0);
+    em_net_answer_with(vector("job", "value").at);
+    em_net_dial_with(vector("job", "value").at);
+    if (rank == CONNECTOR)
+        CHECK(em_net_probe(LISTENER, &error) == 0);
+    memory.knocking = rank == LISTENER;
+}
+
+static void play(int rank, const char *own, const char *other)
+{
+    const size_t ready_size = EM_ENVELOPE_PREFIX_BYTES + EM_RECORD_OVERHEAD;
+    int peer = LISTENER + CONNECTOR - rank;
+    private_key = vector(own, "private_key");
+    delivered = 0;
+    start(rank);
+    byte_string handshake = vector(other, "handshake"), frames = vector(other, "frame");
+    memory_feed(handshake.at, handshake.size);
+    memory_feed(frames.at, ready_size);
+    send_script(peer);
+    memory_feed(frames.at + ready_size, frames.size - ready_size);
+    CHECK(delivered == 12 + 100 + 80);
+    CHECK(em_net_take_credit(peer, 4 << 20) && !em_net_take_credit(peer, 1));
+    em_net_stop(do_nothing);
+
+    handshake = vector(own, "handshake");
+    frames = vector(own, "frame");
+    CHECK(memory.written_size == handshake.size + frames.size);
+    CHECK(memcmp(memory.written, handshake.at, handshake.size) == 0);
+    CHECK(memcmp(memory.written + handshake.size, frames.at, frames.size) == 0);
+}
+
+int main(void)
+{
+    for (size_t i = 0; i < sizeof payload; i++)
+        payload[i] = (uint8_t)(128 + i);
+    play(CONNECTOR, "connector", "listener");
+    play(LISTENER, "listener", "connector");
+    return 0;
+}
