@@ -12,4 +12,7 @@ empich_sources += src/tools/info_paths.c
 empich_sources += src/tools/info_program.c
 empich_sources += src/tools/keygen.c
 empich_sources += src/tools/main.c
+empich_sources += src/tools/tune.c
+empich_sources += src/tools/tune_race.c
+empich_sources += src/tools/tune_table.c
 man1_pages += src/tools/empich.1

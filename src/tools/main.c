@@ -3,6 +3,7 @@
 #include "tools/cli.h"
 #include "tools/info.h"
 #include "tools/keygen.h"
+#include "tools/tune.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -15,6 +16,7 @@ static const struct {
     {"info", em_info_main, "show how a job would be protected, or which MPI a program loads"},
     {"keygen", em_keygen_main, "write a key file, for launchers such as srun"},
     {"bench", em_bench_main, "time MPI calls on this cluster"},
+    {"tune", em_tune_main, "find this cluster's fastest allreduce algorithms"},
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
 

@@ -32,7 +32,7 @@ static void start_mpi(session *bench)
         MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
     else
         MPI_Init(NULL, NULL);
-    bench->init_seconds = em_job_maximum(now() - start);
+    bench->init_seconds = em_job_maximum(MPI_COMM_WORLD, now() - start);
     if (threaded && provided != MPI_THREAD_MULTIPLE) {
         fputs("empich bench: this MPI has no MPI_THREAD_MULTIPLE; leave out 'threads'\n", stderr);
         MPI_Abort(MPI_COMM_WORLD, EM_EXIT_FAILED);
@@ -40,7 +40,7 @@ static void start_mpi(session *bench)
 
     MPI_Comm_rank(MPI_COMM_WORLD, &bench->rank);
     MPI_Comm_size(MPI_COMM_WORLD, &bench->output.ranks);
-    bench->output.hosts = em_job_count_hosts();
+    bench->output.hosts = em_job_find_place(MPI_COMM_WORLD).hosts;
     bench->output.format = bench->options.format;
 }
 
@@ -64,12 +64,16 @@ static void time_case(session *bench, const em_case *kind)
 {
     const em_bench_options *options = &bench->options;
     if (!kind->reduces) {
-        time_sizes(bench, &(em_point){.kind = kind, .element = EM_DOUBLE, .operation = EM_SUM});
+        time_sizes(bench, &(em_point){.kind = kind,
+                                      .comm = MPI_COMM_WORLD,
+                                      .element = EM_DOUBLE,
+                                      .operation = EM_SUM});
         return;
     }
     for (int i = 0; i < options->element_count; i++)
         for (int j = 0; j < options->operation_count; j++)
             time_sizes(bench, &(em_point){.kind = kind,
+                                          .comm = MPI_COMM_WORLD,
                                           .element = (em_element)options->elements[i],
                                           .operation = (em_operation)options->operations[j]});
 }

@@ -21,7 +21,7 @@ static void run_allreduce(em_point *point, long iterations)
 {
     for (long i = 0; i < iterations; i++)
         MPI_Allreduce(point->send, point->receive, point->count, point->type, point->op,
-                      MPI_COMM_WORLD);
+                      point->comm);
 }
 
 static void run_iallreduce(em_point *point, long iterations)
@@ -29,7 +29,7 @@ static void run_iallreduce(em_point *point, long iterations)
     for (long i = 0; i < iterations; i++) {
         MPI_Request request = MPI_REQUEST_NULL;
         MPI_Iallreduce(point->send, point->receive, point->count, point->type, point->op,
-                       MPI_COMM_WORLD, &request);
+                       point->comm, &request);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
 }
@@ -39,7 +39,7 @@ static void prepare_persistent(em_point *point)
 {
     prepare_vector(point);
     MPI_Allreduce_init(point->send, point->receive, point->count, point->type, point->op,
-                       MPI_COMM_WORLD, MPI_INFO_NULL, &point->request);
+                       point->comm, MPI_INFO_NULL, &point->request);
 }
 
 static void run_persistent(em_point *point, long iterations)
@@ -62,7 +62,7 @@ static void run_reduce(em_point *point, long iterations)
 {
     for (long i = 0; i < iterations; i++)
         MPI_Reduce(point->send, point->receive, point->count, point->type, point->op, ROOT,
-                   MPI_COMM_WORLD);
+                   point->comm);
 }
 
 static bool check_reduce(em_point *point)
@@ -74,7 +74,7 @@ static void run_reduce_scatter(em_point *point, long iterations)
 {
     for (long i = 0; i < iterations; i++)
         MPI_Reduce_scatter_block(point->send, point->receive, point->count, point->type, point->op,
-                                 MPI_COMM_WORLD);
+                                 point->comm);
 }
 
 static bool check_reduce_scatter(em_point *point)
@@ -88,7 +88,7 @@ static void run_bcast(em_point *point, long iterations)
 {
     char *buffer = point->rank == ROOT ? point->send : point->receive;
     for (long i = 0; i < iterations; i++)
-        MPI_Bcast(buffer, point->count, point->type, ROOT, MPI_COMM_WORLD);
+        MPI_Bcast(buffer, point->count, point->type, ROOT, point->comm);
 }
 
 static bool check_bcast(em_point *point)
@@ -113,7 +113,7 @@ static void run_allgather(em_point *point, long iterations)
 {
     for (long i = 0; i < iterations; i++)
         MPI_Allgather(point->send, point->count, point->type, point->receive, point->count,
-                      point->type, MPI_COMM_WORLD);
+                      point->type, point->comm);
 }
 
 static bool check_allgather(em_point *point)
@@ -125,7 +125,7 @@ static void run_alltoall(em_point *point, long iterations)
 {
     for (long i = 0; i < iterations; i++)
         MPI_Alltoall(point->send, point->count, point->type, point->receive, point->count,
-                     point->type, MPI_COMM_WORLD);
+                     point->type, point->comm);
 }
 
 static bool check_alltoall(em_point *point)
@@ -137,7 +137,7 @@ static void run_barrier(em_point *point, long iterations)
 {
     (void)point;
     for (long i = 0; i < iterations; i++)
-        MPI_Barrier(MPI_COMM_WORLD);
+        MPI_Barrier(point->comm);
 }
 
 static bool check_barrier(em_point *point)

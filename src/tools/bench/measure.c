@@ -7,45 +7,37 @@
 
 enum { MIN_SAMPLES = 3, WANTED_SAMPLES = 11, MAX_SAMPLES = 64, MAX_GROWTH = 8 };
 
-double em_job_maximum(double value)
+double em_job_maximum(MPI_Comm comm, double value)
 {
     /* Not an allreduce, which may be the very thing under test. */
     double maximum = value;
-    MPI_Reduce(&value, &maximum, 1, MPI_DOUBLE, MPI_MAX, 0, MPI_COMM_WORLD);
-    MPI_Bcast(&maximum, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+    MPI_Reduce(&value, &maximum, 1, MPI_DOUBLE, MPI_MAX, 0, comm);
+    MPI_Bcast(&maximum, 1, MPI_DOUBLE, 0, comm);
     return maximum;
 }
 
-/* The lowest rank on this rank's host. */
-static int host_leader(void)
+em_place em_job_find_place(MPI_Comm comm)
 {
-    static int leader = -1;
-    if (leader < 0) {
-        MPI_Comm host = MPI_COMM_NULL;
-        MPI_Comm_rank(MPI_COMM_WORLD, &leader);
-        MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-        MPI_Bcast(&leader, 1, MPI_INT, 0, host);
-        MPI_Comm_free(&host);
-    }
-    return leader;
-}
-
-int em_job_count_hosts(void)
-{
-    int rank = 0;
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    int leads = host_leader() == rank;
-    int hosts = 0;
-    MPI_Reduce(&leads, &hosts, 1, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD);
-    return (int)em_job_maximum(hosts);
+    em_place place = {0};
+    MPI_Comm host = MPI_COMM_NULL;
+    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_rank(host, &place.rank_on_host);
+    int is_first = place.rank_on_host == 0;
+    MPI_Scan(&is_first, &place.host, 1, MPI_INT, MPI_SUM, comm);
+    MPI_Bcast(&place.host, 1, MPI_INT, 0, host);
+    MPI_Comm_free(&host);
+    place.hosts = (int)em_job_maximum(comm, place.host);
+    place.host--;
+    place.most_ranks_on_host = (int)em_job_maximum(comm, place.rank_on_host + 1);
+    return place;
 }
 
 /* Rank 0's partner, or 0 if it has none. */
 static int partner_of_first(const em_point *point)
 {
-    bool same_host = host_leader() == 0;
+    bool same_host = em_job_find_place(point->comm).host == 0;
     bool far = point->kind->partners == EM_PARTNERS_FAR;
-    int partner = (int)em_job_maximum(same_host != far ? point->rank : 0);
+    int partner = (int)em_job_maximum(point->comm, same_host != far ? point->rank : 0);
     return partner == 0 && far ? point->ranks - 1 : partner;
 }
 
@@ -77,13 +69,13 @@ static bool takes_part(const em_point *point)
 
 static double time_batch(em_point *point, long iterations)
 {
-    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Barrier(point->comm);
     double start = MPI_Wtime();
     if (takes_part(point))
         point->kind->run(point, iterations);
     double seconds = MPI_Wtime() - start;
     point->iterations_done += iterations;
-    return em_job_maximum(seconds);
+    return em_job_maximum(point->comm, seconds);
 }
 
 /* Finds how many iterations take about `seconds`. This is also the warm-up. */
@@ -140,8 +132,8 @@ static void release(em_point *point)
 
 bool em_point_measure(em_point *point, double seconds, em_timing *timing)
 {
-    MPI_Comm_rank(MPI_COMM_WORLD, &point->rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &point->ranks);
+    MPI_Comm_rank(point->comm, &point->rank);
+    MPI_Comm_size(point->comm, &point->ranks);
     bool floating = point->element == EM_DOUBLE || point->element == EM_FLOAT;
     if ((floating && point->operation == EM_BXOR) || !choose_peer(point))
         return false;
@@ -154,7 +146,7 @@ bool em_point_measure(em_point *point, double seconds, em_timing *timing)
     point->kind->prepare(point);
     take_samples(point, seconds, timing);
     bool wrong = takes_part(point) && !point->kind->check(point);
-    timing->correct = em_job_maximum(wrong) == 0;
+    timing->correct = em_job_maximum(point->comm, wrong) == 0;
     release(point);
     return true;
 }

@@ -7,7 +7,7 @@ static void prepare_window(em_point *point, bool expose_send)
     em_point_allocate(point, (size_t)point->count, (size_t)point->count);
     MPI_Win_create(expose_send ? point->send : point->receive,
                    (MPI_Aint)((size_t)point->count * point->element_size), 1, MPI_INFO_NULL,
-                   MPI_COMM_WORLD, &point->window);
+                   point->comm, &point->window);
 }
 
 static void prepare_write(em_point *point)

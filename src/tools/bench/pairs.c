@@ -19,10 +19,10 @@ static void bounce(const em_point *point, char *receive, int count, MPI_Datatype
 {
     for (long i = 0; i < iterations; i++) {
         if (point->leads)
-            MPI_Send(point->send, count, type, point->peer, tag, MPI_COMM_WORLD);
-        MPI_Recv(receive, count, type, point->peer, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            MPI_Send(point->send, count, type, point->peer, tag, point->comm);
+        MPI_Recv(receive, count, type, point->peer, tag, point->comm, MPI_STATUS_IGNORE);
         if (!point->leads)
-            MPI_Send(point->send, count, type, point->peer, tag, MPI_COMM_WORLD);
+            MPI_Send(point->send, count, type, point->peer, tag, point->comm);
     }
 }
 
@@ -167,10 +167,10 @@ static void move_window(const em_point *point, bool sends, bool receives)
     int length = window_length(point);
     int posted = 0;
     for (int i = 0; receives && i < length; i++)
-        MPI_Irecv(slot(point, i), point->count, point->type, point->peer, TAG, MPI_COMM_WORLD,
+        MPI_Irecv(slot(point, i), point->count, point->type, point->peer, TAG, point->comm,
                   &requests[posted++]);
     for (int i = 0; sends && i < length; i++)
-        MPI_Isend(point->send, point->count, point->type, point->peer, TAG, MPI_COMM_WORLD,
+        MPI_Isend(point->send, point->count, point->type, point->peer, TAG, point->comm,
                   &requests[posted++]);
     MPI_Waitall(posted, requests, statuses);
 }
@@ -186,9 +186,9 @@ static void run_stream(em_point *point, long iterations)
     for (long i = 0; i < iterations; i++) {
         move_window(point, point->leads, !point->leads);
         if (point->leads)
-            MPI_Recv(&receipt, 1, MPI_CHAR, point->peer, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            MPI_Recv(&receipt, 1, MPI_CHAR, point->peer, TAG, point->comm, MPI_STATUS_IGNORE);
         else
-            MPI_Send(&receipt, 1, MPI_CHAR, point->peer, TAG, MPI_COMM_WORLD);
+            MPI_Send(&receipt, 1, MPI_CHAR, point->peer, TAG, point->comm);
     }
 }
 

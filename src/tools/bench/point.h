@@ -1,7 +1,7 @@
 /* One benchmark point: a case at one size, with its buffers, known data and timing.
  *
  * Everything in this folder is plain MPI 3.1, so the same code times any MPI library. All calls
- * are collective over MPI_COMM_WORLD, and an MPI error or a lack of memory ends the job. */
+ * that communicate are collective, and an MPI error or a lack of memory ends the job. */
 #ifndef EM_TOOLS_BENCH_POINT_H
 #define EM_TOOLS_BENCH_POINT_H
 
@@ -50,6 +50,7 @@ enum { EM_PERIOD = 1021 };
 struct em_point {
     /* Set by the caller. */
     const em_case *kind;
+    MPI_Comm comm;
     size_t bytes;
     em_element element;
     em_operation operation;
@@ -85,9 +86,15 @@ typedef struct {
 bool em_point_measure(em_point *point, double seconds, em_timing *timing);
 
 /* The largest `value` of any rank, on every rank. */
-double em_job_maximum(double value);
+double em_job_maximum(MPI_Comm comm, double value);
 
-int em_job_count_hosts(void);
+/* Where a rank runs. Hosts are numbered in the order of their first ranks. */
+typedef struct {
+    int host, hosts;
+    int rank_on_host, most_ranks_on_host;
+} em_place;
+
+em_place em_job_find_place(MPI_Comm comm);
 
 /* For prepare(): sets the type and the operation, and `count` to the elements in one of `blocks`
  * equal shares of the point's bytes, rounded up. */
