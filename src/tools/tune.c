@@ -21,7 +21,7 @@ typedef struct {
     bool quiet;
 
     int rank;
-    em_place place;
+    em_location place;
     int races_done, race_count;
     em_table table; /* on rank 0 */
 } session;
@@ -185,7 +185,7 @@ int em_tune_main(int argc, char **argv)
     MPI_Init(NULL, NULL);
     MPI_T_init_thread(MPI_THREAD_SINGLE, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &tune.rank);
-    tune.place = em_job_find_place(MPI_COMM_WORLD);
+    tune.place = em_job_locate(MPI_COMM_WORLD);
 
     bool worked = on_first_rank(&tune, check_job);
     if (worked) {

@@ -86,7 +86,7 @@ em_winners em_tune_race(MPI_Comm comm, size_t bytes, double seconds, const em_al
     const track race = {comm, bytes, seconds};
     em_winners winners = {.any = fastest_sealed(&race, previous)};
     winners.integer_sum = winners.float_sum = winners.any;
-    if (em_job_find_place(comm).hosts > 1) {
+    if (em_job_locate(comm).hosts > 1) {
         winners.integer_sum = hear_or(&race, winners.any, EM_INT);
         winners.float_sum = hear_or(&race, winners.any, EM_DOUBLE);
     }

@@ -40,7 +40,7 @@ static void start_mpi(session *bench)
 
     MPI_Comm_rank(MPI_COMM_WORLD, &bench->rank);
     MPI_Comm_size(MPI_COMM_WORLD, &bench->output.ranks);
-    bench->output.hosts = em_job_find_place(MPI_COMM_WORLD).hosts;
+    bench->output.hosts = em_job_locate(MPI_COMM_WORLD).hosts;
     bench->output.format = bench->options.format;
 }
 

@@ -16,9 +16,9 @@ double em_job_maximum(MPI_Comm comm, double value)
     return maximum;
 }
 
-em_place em_job_find_place(MPI_Comm comm)
+em_location em_job_locate(MPI_Comm comm)
 {
-    em_place place = {0};
+    em_location place = {0};
     MPI_Comm host = MPI_COMM_NULL;
     MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
     MPI_Comm_rank(host, &place.rank_on_host);
@@ -35,7 +35,7 @@ em_place em_job_find_place(MPI_Comm comm)
 /* Rank 0's partner, or 0 if it has none. */
 static int partner_of_first(const em_point *point)
 {
-    bool same_host = em_job_find_place(point->comm).host == 0;
+    bool same_host = em_job_locate(point->comm).host == 0;
     bool far = point->kind->partners == EM_PARTNERS_FAR;
     int partner = (int)em_job_maximum(point->comm, same_host != far ? point->rank : 0);
     return partner == 0 && far ? point->ranks - 1 : partner;

@@ -92,9 +92,9 @@ double em_job_maximum(MPI_Comm comm, double value);
 typedef struct {
     int host, hosts;
     int rank_on_host, most_ranks_on_host;
-} em_place;
+} em_location;
 
-em_place em_job_find_place(MPI_Comm comm);
+em_location em_job_locate(MPI_Comm comm);
 
 /* For prepare(): sets the type and the operation, and `count` to the elements in one of `blocks`
  * equal shares of the point's bytes, rounded up. */
