@@ -66,7 +66,7 @@ static int read_wire(em_net_config *config, em_error *error)
     }
     if (strcasecmp(name, "ucx") != 0)
         return em_fail(error, "MPIR_CVAR_ENCRYPT_WIRE is \"%s\". Set it to tcp or ucx.", name);
-#ifdef HAVE_UCX_WIRE
+#ifdef HAVE_UCX
     config->wire = &em_wire_ucx;
     return 0;
 #else

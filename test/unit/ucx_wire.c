@@ -1,0 +1,314 @@
+/* The ucx wire, with both ends of each stream in this process, over UCX's TCP transport on the
+ * loopback device. test_ucx.py runs it again on two rails. */
+#include "check.h"
+
+#ifdef HAVE_UCX
+#include <errno.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "crypto/clock.h"
+#include "net/ucx_inbox.h"
+#include "net/ucx_path.h"
+
+#define FORGED_ID 0x1234
+#define EVENTUALLY(condition)                                                                      \
+    for (double deadline = em_now() + 30; !(condition); drive())                                   \
+    CHECK(em_now() < deadline)
+
+static const em_wire *const wire = &em_wire_ucx;
+static const em_wire_options options = {.interface = "", .timeout_seconds = 1};
+static em_address own;
+static uint8_t sample[1 << 20], scratch[1 << 20];
+
+static bool is_reported(const em_stream *stream)
+{
+    em_stream *ready[8];
+    for (int count = wire->poll(ready, 8); count-- > 0;) {
+        if (ready[count] == stream)
+            return true;
+    }
+    return false;
+}
+
+static void drive(void)
+{
+    is_reported(NULL);
+}
+
+static void start(void)
+{
+    em_error error;
+    if (wire->start(&options, &own, &error) != 0) {
+        fprintf(stderr, "%s\n", error.text);
+        abort();
+    }
+}
+
+static void put_byte(em_stream *stream)
+{
+    CHECK(wire->send(stream, "x", 1) == 1);
+}
+
+static void get_byte(em_stream *stream)
+{
+    EVENTUALLY(wire->receive(stream, scratch, 1) == 1);
+    CHECK(scratch[0] == 'x');
+}
+
+static em_stream *accept_next(void)
+{
+    em_stream *stream;
+    EVENTUALLY((stream = wire->accept()));
+    return stream;
+}
+
+/* Two messages each way, like the real handshake. */
+static em_stream *open_pair(em_stream **listener)
+{
+    em_stream *connector = wire->connect(&own, 0);
+    CHECK(connector);
+    for (int step = 0; step < 2; step++) {
+        put_byte(connector);
+        if (step == 0)
+            *listener = accept_next();
+        get_byte(*listener);
+        put_byte(*listener);
+        get_byte(connector);
+    }
+    return connector;
+}
+
+static int end_of(em_stream *stream)
+{
+    ssize_t got;
+    EVENTUALLY((got = wire->receive(stream, scratch, 1)) != 0);
+    CHECK(got < 0);
+    return errno;
+}
+
+static size_t next_size(size_t offset)
+{
+    return em_min_size(1 + (size_t)random() % ((size_t)2 << random() % 19),
+                       sizeof sample - offset % sizeof sample);
+}
+
+/* Returns how often a piece had overtaken an earlier one. */
+static int test_order(void)
+{
+    em_stream *listener, *connector = open_pair(&listener);
+    size_t sent = 0, received = 0, unsent = 0;
+    int overtaken = 0;
+    while (received < (size_t)96 << 20) {
+        for (int burst = 0; burst < 4; burst++) {
+            unsent = unsent ? unsent : next_size(sent);
+            /* The wire may not look at the bytes once the call is over. */
+            memcpy(scratch, sample + sent % sizeof sample, unsent);
+            ssize_t moved = wire->send(connector, scratch, unsent);
+            memset(scratch, 0, unsent);
+            CHECK(moved >= 0);
+            sent += (size_t)moved;
+            unsent -= (size_t)moved;
+        }
+        drive();
+        for (ssize_t got = 1; got > 0; received += (size_t)got) {
+            got = wire->receive(listener, scratch, next_size(received));
+            CHECK(got >= 0 && !memcmp(scratch, sample + received % sizeof sample, (size_t)got));
+        }
+        overtaken += em_ucx_inbox_total() > 0;
+    }
+    wire->close(connector);
+    wire->close(listener);
+    return overtaken;
+}
+
+static void test_a_slow_reader_stops_the_sender(void)
+{
+    em_stream *listener, *connector = open_pair(&listener);
+    size_t sent = 0, received = 0;
+    for (int i = 0; i < 2000; i++) {
+        sent += (size_t)wire->send(connector, sample, sizeof sample);
+        ucp_worker_progress(em_ucx.worker);
+    }
+    CHECK(sent >= EM_UCX_WINDOW / 2 && sent <= EM_UCX_WINDOW + EM_UCX_PIECE_MAX_BYTES);
+    CHECK(!is_reported(connector));
+    EVENTUALLY((received += (size_t)wire->receive(listener, scratch, sizeof scratch)) >= sent);
+    EVENTUALLY(is_reported(connector));
+    wire->close(connector);
+    wire->close(listener);
+}
+
+static void test_close_delivers_what_was_sent(void)
+{
+    em_stream *listener, *connector = open_pair(&listener);
+    put_byte(connector);
+    wire->close(connector);
+    get_byte(listener);
+    CHECK(end_of(listener) == EPIPE);
+    wire->close(listener);
+}
+
+static void test_a_refused_connector_is_told(void)
+{
+    em_stream *connector = wire->connect(&own, 0);
+    put_byte(connector);
+    wire->close(accept_next());
+    CHECK(end_of(connector) == EPIPE);
+    wire->close(connector);
+}
+
+static void inject(em_ucx_header header, const void *bytes, size_t size)
+{
+    em_ucx_path *path = em_ucx_path_take(own.bytes, own.size);
+    header.stream = FORGED_ID;
+    em_ucx_path_send(path, &header, bytes, size);
+    em_ucx_path_release(path);
+    /* A stream opened later shows that the frame has been handled. */
+    test_a_refused_connector_is_told();
+}
+
+/* Returns the listener's end of a stream whose other end is `inject`, and whose next position is
+ * FIRST. */
+#define FIRST (1 + EM_UCX_PIECE_COST)
+static em_stream *open_by_hand(bool is_proven)
+{
+    em_ucx_path *path = em_ucx_path_take(own.bytes, own.size);
+    memcpy(scratch, own.bytes, own.size);
+    scratch[own.size] = 'x';
+    em_ucx_header header = {.stream = FORGED_ID, .limit = 1000, .address_size = own.size};
+    em_ucx_path_send(path, &header, scratch, own.size + 1);
+    em_ucx_path_release(path);
+    em_stream *stream = accept_next();
+    get_byte(stream);
+    for (int i = 0; is_proven && i < 2; i++)
+        put_byte(stream);
+    return stream;
+}
+
+static void test_pieces_out_of_order(void)
+{
+    em_stream *stream = open_by_hand(true);
+    em_ucx_header second = {.kind = EM_UCX_DATA, .position = FIRST + 2 + EM_UCX_PIECE_COST};
+    inject(second, "cd", 2);
+    inject(second, "??", 2);
+    CHECK(wire->receive(stream, scratch, 9) == 0 && !wire->is_dead(stream));
+    EVENTUALLY(wire->is_dead(stream));
+    inject((em_ucx_header){.kind = EM_UCX_DATA, .position = FIRST}, "ab", 2);
+    CHECK(wire->receive(stream, scratch, 9) == 4 && !memcmp(scratch, "abcd", 4));
+    inject(second, "??", 2);
+    CHECK(wire->receive(stream, scratch, 9) == 0 && !wire->is_dead(stream));
+    wire->close(stream);
+}
+
+static void test_forged_frames(void)
+{
+    static const struct {
+        em_ucx_header header;
+        size_t size;
+        bool is_proven;
+    } cases[] = {
+        {{.kind = EM_UCX_DATA, .position = 2 * EM_UCX_WINDOW}, 1, true},
+        {{.kind = EM_UCX_DATA, .position = UINT64_MAX}, 1, true},
+        {{.kind = EM_UCX_DATA, .position = FIRST + 501}, 1, true},
+        {{.kind = EM_UCX_DATA, .position = FIRST + 499}, 1, true},
+        {{.kind = EM_UCX_DATA, .position = FIRST}, 0, true},
+        {{.kind = EM_UCX_DATA, .position = FIRST + 1000}, EM_UCX_PIECE_MAX_BYTES + 1, true},
+        {{.kind = EM_UCX_DATA, .position = FIRST + 1000}, 1, false},
+        {{.kind = EM_UCX_END, .position = FIRST}, 1, true},
+        {{.kind = EM_UCX_LIMIT, .limit = UINT64_MAX}, 0, true},
+        {{.kind = 200, .position = FIRST}, 0, true},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        em_stream *stream = open_by_hand(cases[i].is_proven);
+        inject((em_ucx_header){.kind = EM_UCX_DATA, .position = FIRST + 500}, sample, 1);
+        CHECK(wire->receive(stream, scratch, 1) == 0);
+        inject(cases[i].header, sample, cases[i].size);
+        CHECK(end_of(stream) == EPROTO);
+        wire->close(stream);
+    }
+    static const size_t openings[][2] = {{0, 9}, {9, 9}, {99, 9}, {9, 900}, {3000, 3001}};
+    for (size_t i = 0; i < sizeof openings / sizeof *openings; i++) {
+        inject((em_ucx_header){.address_size = openings[i][0]}, sample, openings[i][1]);
+        CHECK(!wire->accept() && errno == EAGAIN);
+    }
+    CHECK(em_ucx_inbox_total() == 0);
+}
+
+/* UCX does not survive a fork, so the other process starts first. */
+static pid_t start_listener(em_address *address)
+{
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    pid_t child = fork();
+    if (child == 0) {
+        start();
+        CHECK(write(ends[1], &own, sizeof own) == sizeof own);
+        em_stream *stream = accept_next();
+        get_byte(stream);
+        put_byte(stream);
+        EVENTUALLY(false);
+    }
+    close(ends[1]);
+    CHECK(read(ends[0], address, sizeof *address) == sizeof *address);
+    return child;
+}
+
+static void test_a_killed_peer_is_noticed(pid_t child, const em_address *address)
+{
+    em_stream *stream = wire->connect(address, 0);
+    put_byte(stream);
+    get_byte(stream);
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    EVENTUALLY(is_reported(stream));
+    CHECK(end_of(stream) != EPIPE && wire->send(stream, "x", 1) < 0);
+    wire->close(stream);
+
+    stream = wire->connect(address, 0);
+    if (stream) {
+        wire->send(stream, "x", 1);
+        CHECK(end_of(stream) != EPIPE);
+        wire->close(stream);
+    }
+}
+
+static void test_tcp_must_be_named(void)
+{
+    static const char *const lists[] = {"all", "^rc", "^tcp", "sm,self"};
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
+        em_error error;
+        setenv("UCX_TLS", lists[i], 1);
+        CHECK(wire->start(&options, &own, &error) != 0 && strstr(error.text, "has no transport"));
+    }
+    setenv("UCX_TLS", "tcp", 1);
+}
+
+int main(void)
+{
+    for (size_t i = 0; i < sizeof sample; i++)
+        sample[i] = (uint8_t)random();
+    setenv("UCX_NET_DEVICES", "lo", 0);
+    setenv("UCX_TLS", "tcp", 1);
+    em_address other;
+    pid_t child = start_listener(&other);
+    test_tcp_must_be_named();
+    start();
+    CHECK(strstr(wire->describe(), "tcp/"));
+    test_a_killed_peer_is_noticed(child, &other);
+    test_pieces_out_of_order();
+    if (!getenv("UCX_MAX_EAGER_RAILS"))
+        test_forged_frames();
+    printf("overtaken %d\n", test_order());
+    test_a_slow_reader_stops_the_sender();
+    test_close_delivers_what_was_sent();
+    wire->stop();
+    CHECK(em_ucx_inbox_total() == 0);
+    return 0;
+}
+#else
+int main(void)
+{
+    return 77; /* skipped */
+}
+#endif
