@@ -93,10 +93,11 @@ EM_PRINTF(3) static bool set(ucp_config_t *config, const char *name, const char 
 
 static bool tune_tcp(ucp_config_t *config, const em_wire_options *options, bool has_rails)
 {
-    /* Each retry doubles the wait. UCX 1.13 stores this count over TX_MAX_BUFS as well. */
+    /* Connecting blocks (UCX 1.13 can abort if told not to), and each retry doubles the wait. That
+     * version also stores the count over TX_MAX_BUFS. */
     int connect_retries = (int)fmin(fmax(log2(options->timeout_seconds) - 1, 1), 6);
     return set(config, "SYN_CNT", "%d", connect_retries) && set(config, "TX_MAX_BUFS", "-1") &&
-           set(config, "CONN_NB", "y") && set(config, "PUT_ENABLE", "n") &&
+           set(config, "PUT_ENABLE", "n") &&
            set(config, "TX_SEG_SIZE", has_rails ? RAILS_SEGMENT : TCP_SEGMENT) &&
            set(config, "RX_SEG_SIZE", TCP_SEGMENT) &&
            (!options->port_low ||
