@@ -1,0 +1,42 @@
+# The build, in the order it runs. Paths are below the build folder.
+#
+#   maint/make/boringssl.mk   boringssl/   the pinned BoringSSL, as a static library
+#   maint/make/mpich.mk       mpich/       MPICH, patched and compiled but not linked
+#   maint/make/sources.mk     obj/ unit/   our code and its unit tests
+#   maint/make/stage.mk       stage/       both linked into a working installation
+#
+# We link MPICH's objects here, so an edit to our code never enters MPICH's build.
+
+include $(srcdir)/maint/make/boringssl.mk
+include $(srcdir)/maint/make/mpich.mk
+include $(srcdir)/maint/make/sources.mk
+include $(srcdir)/maint/make/stage.mk
+
+.DELETE_ON_ERROR:
+.PHONY: FORCE deb
+
+all-local: $(staged)
+
+check-local: stock
+	EMPICH_BUILD='$(abs_builddir)' python3 -m pytest $(srcdir)/test $(PYTEST_OPTIONS)
+
+install-exec-local: $(staged)
+	$(srcdir)/maint/copy-stage stage '$(prefix)' '$(DESTDIR)'
+
+uninstall-local:
+	cd stage && find . ! -type d -exec rm -f '$(DESTDIR)$(prefix)/{}' ';'
+
+deb: $(staged)
+	$(srcdir)/maint/deb stage $(VERSION)
+
+clean-local:
+	rm -rf boringssl mpich obj stage stage-portable unit
+
+distclean-local:
+	rm -rf cache stock
+
+EXTRA_DIST = $(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/, \
+	.ci .clang-format .clang-tidy *.md LICENSE pyproject.toml docs examples maint patches src test)))
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

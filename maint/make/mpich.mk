@@ -1,0 +1,90 @@
+## MPICH: mpich/pristine is the tarball, mpich/src that with patches/ applied, mpich/obj its build.
+
+mpich_common_options = --with-hwloc=$(HWLOC) --with-datatype-engine=dataloop --without-yaksa \
+	--disable-static --enable-fortran=all --enable-fast=O2 --without-cuda --without-hip \
+	--without-ze --disable-maintainer-mode
+mpich_compilers = CC='$(CC)' CXX='$(CXX)' FC='$(FC)' F77='$(FC)'
+
+# hcoll and the other shared-memory modules are transports of their own, outside the sealed netmod.
+mpich_options = $(mpich_common_options) $(mpich_compilers) $(MPICH_OPTIONS) \
+	--with-device=ch4:sealed --with-ch4-shmmods=posix --with-ch4-max-vcis=1 --without-hcoll \
+	--without-ucx --without-libfabric --with-pm=hydra --enable-cxx \
+	--prefix=/usr --sysconfdir=/etc/$(PACKAGE) --with-custom-version-string='$(PACKAGE_STRING)'
+
+# MPICH's build takes the user's flags from its options alone.
+mpich_clean_env = env -u CFLAGS -u CPPFLAGS -u CXXFLAGS -u FCFLAGS -u LDFLAGS -u LIBS -u F90 -u F90FLAGS
+MAKEOVERRIDES =
+
+patches = $(sort $(wildcard $(srcdir)/patches/*.patch))
+cvar_sources = $(wildcard $(srcdir)/src/mpid/sealed/cvars.c $(srcdir)/src/mpi/coll/encrypted/cvars.c)
+
+# $(call record,TEXT): the target holds TEXT, and is touched only when TEXT changes.
+record = @mkdir -p $(@D) && echo "$(1)" | cmp -s - $@ || echo "$(1)" > $@
+
+mpich/options: FORCE
+	$(call record,$(mpich_options))
+
+mpich/patch-list: FORCE
+	$(call record,$(notdir $(patches)))
+
+mpich/unpacked:
+	$(AM_V_GEN)tarball=$$($(srcdir)/maint/fetch mpich '$(EMPICH_CACHE)' '$(MPICH_SOURCE)') && \
+	rm -rf mpich/pristine mpich/src mpich/applied && mkdir -p mpich/pristine && \
+	tar -xf "$$tarball" -C mpich/pristine --strip-components=1 --no-same-owner \
+	    $(foreach unused,hwloc libfabric ucx yaksa,--exclude='*/modules/$(unused)/*/*')
+	@cp -a mpich/pristine mpich/src
+	@ln -sr $(srcdir)/src/mpid/sealed mpich/src/src/mpid/ch4/netmod/sealed
+	@ln -sr $(srcdir)/src/mpi/coll/encrypted mpich/src/src/mpi/coll/encrypted
+	@touch $@
+
+mpich/patched: mpich/unpacked mpich/patch-list $(patches)
+	$(AM_V_GEN)EMPICH_BUILD=. $(srcdir)/maint/patch apply
+	@touch $@
+
+mpich/cvars-extracted: $(cvar_sources) mpich/unpacked | mpich/patched
+	$(AM_V_GEN)$(srcdir)/maint/extract-cvars mpich
+	@touch $@
+
+# The tarball holds generated C bindings, and a patch changes their generator.
+binding_generator = $(addprefix mpich/src/maint/,gen_binding_c.py local_python/binding_c.py)
+$(binding_generator): mpich/patched ;
+
+mpich/bindings-generated: $(binding_generator)
+	$(AM_V_GEN)cd mpich/src && python3 maint/gen_binding_c.py >/dev/null
+	@touch $@
+
+mpich/configured: mpich/unpacked mpich/options | mpich/patched
+	@echo "  CONFIG   MPICH (log: mpich/configure.log)"
+	@rm -rf mpich/obj && mkdir mpich/obj && cd mpich/obj && \
+	$(mpich_clean_env) ../src/configure $(mpich_options) >../configure.log 2>&1 || \
+	    { tail -n 20 ../configure.log; exit 1; }
+	@touch $@
+
+mpich_make = -s INCLUDES='-I$(abs_srcdir)/src' lib_LTLIBRARIES= bin_PROGRAMS= noinst_PROGRAMS=
+mpich_export = $(mpich_make) -f Makefile -f $(abs_srcdir)/maint/make/in-mpich.mk top='$(abs_builddir)'
+
+mpich/compiled: mpich/configured mpich/patched mpich/bindings-generated mpich/cvars-extracted
+	@echo "  MAKE     MPICH (log: mpich/make.log)"
+	@{ $(MAKE) -C mpich/obj $(mpich_make) && \
+	   $(MAKE) -C mpich/obj $(mpich_export) export-mpi && \
+	   $(MAKE) -C mpich/obj/src/pm/hydra $(mpich_export) export-hydra; } >mpich/make.log 2>&1 || \
+	    { grep -v '^  [A-Z0-9]\+  ' mpich/make.log | tail -n 40; exit 1; }
+	@$(srcdir)/maint/included-headers mpich/obj $(srcdir)/src | \
+	    sed 's|.*|$@: $$(wildcard $$(srcdir)/src/&)|' >mpich/headers.d
+	@touch $@
+
+-include mpich/headers.d
+
+# Unpatched MPICH: the baseline for benchmarks and the control for wiretap tests.
+stock_device = $(if $(UCX_LIBS),--with-device=ch4:ucx --with-ucx=$(UCX),--with-device=ch3:nemesis)
+
+stock: | $(EMPICH_CACHE)/stock/bin/mpiexec
+	@ln -sfn '$(EMPICH_CACHE)/stock' $@
+
+$(EMPICH_CACHE)/stock/bin/mpiexec: | mpich/unpacked
+	@echo "  MAKE     stock MPICH (log: mpich/stock.log)"
+	@rm -rf mpich/stock && mkdir mpich/stock && cd mpich/stock && \
+	{ $(mpich_clean_env) ../pristine/configure $(mpich_common_options) $(mpich_compilers) \
+	      $(stock_device) --disable-cxx --prefix='$(EMPICH_CACHE)/stock' && \
+	  $(MAKE) && $(MAKE) install; } >../stock.log 2>&1 || { tail -n 40 ../stock.log; exit 1; }
+	@rm -rf mpich/stock

@@ -1,0 +1,75 @@
+## Our code. Each folder's Makefile.mk adds its files to one of these lists:
+##
+##   core_sources     sees no MPICH header; linked on demand into everything, unit tests included
+##   mpi_sources      sees MPICH's internal headers and json-c; linked into libmpi
+##   hydra_sources    sees Hydra's headers; linked into mpiexec and its proxy
+##   empich_sources   sees mpi.h and json-c; the empich command
+##   man1_pages
+
+folders = crypto shm net pm mpid/sealed mpi/coll/encrypted tools
+fragments = $(wildcard $(folders:%=$(srcdir)/src/%/Makefile.mk))
+-include $(fragments)
+
+em_cppflags = -D_GNU_SOURCE -DEM_VERSION='"$(VERSION)"' $(FEATURES) -I$(srcdir)/src \
+	-isystem $(boringssl_include) $(CPPFLAGS)
+em_cflags = -std=gnu11 -Wall -Wextra $(WERROR) -pthread -fPIC -fvisibility=hidden \
+	-fstack-protector-strong $(CFLAGS)
+mpi_cppflags = @mpich/mpi.flags -include mpich/em_cvars.h
+hydra_cppflags = @mpich/hydra.flags
+empich_cppflags = -isystem stage/include -isystem mpich/src/modules/json-c -isystem mpich/obj/modules/json-c
+core_libs = $(boringssl_libs) $(IPSEC_MB_LIBS) $(UCX_LIBS) -lhwloc -lm $(LIBS)
+em_ldflags = -pthread -Wl,--as-needed,-z,relro,-z,now,-z,noexecstack $(LDFLAGS)
+
+# $(call compile,FLAGS)
+compile = $(AM_V_CC)mkdir -p $(@D) && $(CC) $(em_cppflags) $(em_cflags) $(1) -MD -MP -c $< -o $@
+AM_V_CC = $(if $(filter 1,$(V)),,@echo "  CC       $@";)
+archive = @rm -f $@ && $(AR) rcsT $@ $(filter %.o,$^)
+
+# $(call objects,KIND,SOURCES)
+objects = $(2:%.c=obj/$(1)/%.o)
+
+obj/mpi/%.o: $(srcdir)/%.c config.status | $(boringssl_headers) mpich/compiled
+	$(call compile,$(mpi_cppflags))
+obj/hydra/%.o: $(srcdir)/%.c config.status | $(boringssl_headers) mpich/compiled
+	$(call compile,$(hydra_cppflags))
+obj/empich/%.o: $(srcdir)/%.c config.status | $(boringssl_headers) mpich/compiled
+	$(call compile,$(empich_cppflags))
+
+## The core has variants: as shipped, without ipsec-mb, and under the sanitizers.
+## `make unit/VARIANT/NAME` builds test/unit/NAME.c against one.
+variants = plain portable asan tsan
+portable_flags = -UHAVE_IPSEC_MB
+asan_flags = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+tsan_flags = -O1 -fsanitize=thread
+
+obj/plain/%.o: $(srcdir)/%.c config.status | $(boringssl_headers)
+	$(call compile)
+obj/portable/%.o: $(srcdir)/%.c config.status | $(boringssl_headers)
+	$(call compile,$(portable_flags))
+obj/asan/%.o: $(srcdir)/%.c config.status | $(boringssl_headers)
+	$(call compile,$(asan_flags))
+obj/tsan/%.o: $(srcdir)/%.c config.status | $(boringssl_headers)
+	$(call compile,$(tsan_flags))
+
+.SECONDEXPANSION:
+
+
+$(variants:%=obj/%/core.a): obj/%/core.a: $$(call objects,$$*,$$(core_sources)) $(fragments)
+	@mkdir -p $(@D)
+	$(archive)
+
+unit_names = $(basename $(notdir $(wildcard $(srcdir)/test/unit/*.c)))
+units = $(foreach variant,$(variants),$(unit_names:%=unit/$(variant)/%))
+
+$(units): unit/%: obj/$$(*D)/test/unit/$$(*F).o obj/$$(*D)/core.a $(libcrypto)
+	$(AM_V_GEN)mkdir -p $(@D) && \
+	$(CC) $($(*D)_flags) $(em_ldflags) $(filter obj/%,$^) $(core_libs) -o $@
+
+# For clang-tidy: the flags that FILE is compiled with.
+.PHONY: print-flags
+print-flags:
+	@echo $(em_cppflags) -std=gnu11 \
+	    $(if $(filter $(FILE),$(mpi_sources)),$(mpi_cppflags), \
+	    $(if $(filter $(FILE),$(hydra_sources)),$(hydra_cppflags),$(empich_cppflags)))
+
+-include $(shell find obj -name '*.d' 2>/dev/null)

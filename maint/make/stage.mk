@@ -1,0 +1,89 @@
+## stage/ is a working installation: tests run against it and `make install` copies it.
+
+abi = 12
+wrappers = stage/bin/mpicc stage/bin/mpicxx stage/bin/mpifort
+hydra_programs = stage/bin/mpiexec.hydra stage/bin/hydra_pmi_proxy
+mpich_programs = stage/bin/mpichversion stage/bin/mpivars
+libmpi = stage/lib/libmpi.so.$(abi)
+staged = $(libmpi) stage/lib/libmpifort.so.$(abi) stage/lib/libmpicxx.so.$(abi) \
+	$(wrappers) $(hydra_programs) $(mpich_programs) $(if $(empich_sources),stage/bin/empich) \
+	stage/lib/pkgconfig/$(PACKAGE).pc stage/share/modulefiles/$(PACKAGE)/$(VERSION) obj/extras-staged
+
+# NAME=TARGET. Debian's programs ask for the libmpich* names.
+links = bin/mpiexec=mpiexec.hydra bin/mpirun=mpiexec.hydra bin/mpic++=mpicxx \
+	bin/mpif77=mpifort bin/mpif90=mpifort lib/pkgconfig/mpich.pc=$(PACKAGE).pc \
+	$(foreach part,mpi=mpi mpich=mpi mpifort=mpifort mpichfort=mpifort mpicxx=mpicxx mpichcxx=mpicxx, \
+	    lib/lib$(subst =,.so=lib,$(part)).so.$(abi)) \
+	$(foreach part,mpich=mpi mpichfort=mpifort mpichcxx=mpicxx, \
+	    lib/lib$(subst =,.so.$(abi)=lib,$(part)).so.$(abi))
+
+# The tree can be moved: its files find libmpi relative to themselves.
+link = $(AM_V_GEN)mkdir -p $(@D) && $(1) $(em_ldflags) -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/../lib' -o $@
+link_library = $(call link,$(1)) -shared -Wl,-soname,$(@F),-z,defs
+group = -Wl,--start-group $(1) -Wl,--end-group
+whole = -Wl,--whole-archive $(1) -Wl,--no-whole-archive
+
+# BoringSSL stays private, or it would clash with a program's OpenSSL.
+private_boringssl = obj/plain/src/crypto/boringssl_hooks.o
+hide_boringssl = -Wl,--exclude-libs,libcrypto.a,--gc-sections
+
+libmpi_inputs = $(call objects,mpi,$(mpi_sources)) $(private_boringssl) $(libcrypto) mpich/compiled
+link_libmpi = $(call link_library,$(CC)) $(hide_boringssl) $(filter %.o,$^) $(call whole,@mpich/link/libmpi.list) \
+	$(filter %/core.a,$^) $(call group,@mpich/link/libmpi-support.list) $(core_libs) @mpich/mpi.libs
+
+$(libmpi): $(libmpi_inputs) obj/plain/core.a
+	$(link_libmpi)
+
+# What --without-ipsec-mb builds, for the test that the two builds talk to each other.
+stage-portable/lib/libmpi.so.$(abi): $(libmpi_inputs) obj/portable/core.a
+	$(link_libmpi)
+
+stage/lib/libmpifort.so.$(abi): mpich/compiled | $(libmpi)
+	$(call link_library,$(FC)) $(call whole,@mpich/link/libmpifort.list) $(libmpi)
+
+stage/lib/libmpicxx.so.$(abi): mpich/compiled | $(libmpi)
+	$(call link_library,$(CXX)) $(call whole,@mpich/link/libmpicxx.list) $(libmpi)
+
+$(hydra_programs): $(call objects,hydra,$(hydra_sources)) obj/plain/core.a $(private_boringssl) \
+		$(libcrypto) mpich/compiled
+	$(call link,$(CC)) $(hide_boringssl) $(filter %.o,$^) $(call whole,@mpich/link/$(@F).list) \
+	    $(call group,@mpich/link/libhydra.list) obj/plain/core.a $(core_libs) @mpich/hydra.libs
+
+$(mpich_programs): mpich/compiled | $(libmpi)
+	$(call link,$(CC)) @mpich/link/$(@F).list $(libmpi)
+
+stage/bin/empich: $(call objects,empich,$(empich_sources)) obj/plain/core.a $(private_boringssl) \
+		$(libcrypto) | $(libmpi)
+	$(call link,$(CC)) $(hide_boringssl) $(filter obj/%,$^) $(libmpi) \
+	    mpich/obj/modules/json-c/.libs/libjson-c.a $(core_libs)
+
+## Text files name the stage's own path; maint/copy-stage replaces it.
+stage_path = $(abs_builddir)/stage
+
+$(wrappers): mpich/compiled
+	$(AM_V_GEN)mkdir -p $(@D) && \
+	sed -e 's|__\(EXEC_\)\?PREFIX_TO_BE_FILLED_AT_INSTALL_TIME__|$(stage_path)|' \
+	    -e 's|__SYSCONFDIR_TO_BE_FILLED_AT_INSTALL_TIME__|$(stage_path)/etc|' \
+	    -e 's|__INCLUDEDIR_TO_BE_FILLED_AT_INSTALL_TIME__|$(stage_path)/include|' \
+	    -e 's|__LIBDIR_TO_BE_FILLED_AT_INSTALL_TIME__|$(stage_path)/lib|' \
+	    -e 's|__LIBS_TO_BE_FILLED_AT_INSTALL_TIME__||' mpich/obj/src/env/$(@F) >$@ && chmod 755 $@
+
+fill_in = $(AM_V_GEN)mkdir -p $(@D) && sed -e 's|@PREFIX[@]|$(stage_path)|' -e 's|@VERSION[@]|$(VERSION)|' $< >$@
+
+stage/lib/pkgconfig/$(PACKAGE).pc: $(srcdir)/maint/packaging/pkgconfig.in config.status
+	$(fill_in)
+
+stage/share/modulefiles/$(PACKAGE)/$(VERSION): $(srcdir)/maint/packaging/modulefile.in config.status
+	$(fill_in)
+
+manual = $(wildcard $(srcdir)/*.md $(srcdir)/LICENSE $(srcdir)/docs/*)
+stage_docs = stage/share/doc/$(PACKAGE)
+
+obj/extras-staged: $(manual) $(man1_pages:%=$(srcdir)/%) Makefile | mpich/unpacked $(boringssl_headers)
+	@rm -rf $(stage_docs) && mkdir -p obj stage/bin stage/lib/pkgconfig stage/share/man/man1 $(stage_docs)
+	@$(foreach pair,$(links),ln -sfn $(lastword $(subst =, ,$(pair))) stage/$(firstword $(subst =, ,$(pair))) &&) :
+	@cp -R $(wildcard $(srcdir)/*.md $(srcdir)/LICENSE $(srcdir)/docs) $(stage_docs) && chmod -R u+w $(stage_docs)
+	@install -m 644 mpich/pristine/COPYRIGHT $(stage_docs)/LICENSE.mpich
+	@install -m 644 mpich/pristine/modules/json-c/COPYING $(stage_docs)/LICENSE.json-c
+	@$(if $(boringssl_headers),install -m 644 boringssl/src/LICENSE $(stage_docs)/LICENSE.boringssl)
+	@$(foreach page,$(man1_pages),install -m 644 $(srcdir)/$(page) stage/share/man/man1 &&) touch $@

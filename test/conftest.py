@@ -1,0 +1,29 @@
+import pytest
+from harness import WIRES, Cluster
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the tests marked full")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "full: too long for every change; run with --full")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("full")])
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
+@pytest.fixture
+def cluster():
+    """Two fresh hosts."""
+    with Cluster(2) as hosts:
+        yield hosts
+
+
+@pytest.fixture(params=WIRES)
+def wire(request):
+    """The settings for each wire in turn."""
+    return dict(WIRES[request.param])
