@@ -117,7 +117,7 @@ def test_one_host_listens_on_loopback_only():
         ("THREADS", 17, "from 0 to 16"),
         ("CHUNK_SIZE", "64 furlongs", "from 1K to 1M"),
         ("CHUNK_SIZE", "2M", "from 1K to 1M"),
-        ("TIMEOUT", 0, "from 1 to"),
+        ("TIMEOUT", 99999, "from 1 to"),
         ("REKEY_BYTES", 2000000000, "from 4096 to 1073741824"),
         ("REPORT_FILE", "/missing/report", "No such file"),
     ],
@@ -145,7 +145,8 @@ def test_port_range(cluster):
     # The firewall lets nothing else in between the hosts, as the job without a range shows.
     rules = (
         "add table ip f; add chain ip f in { type filter hook input priority 0; }; "
-        "add rule ip f in ip saddr 10.77.0.1 tcp flags syn / syn,ack tcp dport != 7000-7001 reject"
+        "add rule ip f in ip saddr 10.77.0.1 tcp flags syn / syn,ack tcp dport != 7000-7001 "
+        "reject with tcp reset"
     )
     cluster.run(["nft", rules], host="host2")
     job = cluster.mpiexec("encryption_info", [1, 2], check=False)
