@@ -78,7 +78,7 @@ static inline void hear_allreduce(const em_hear_scheme *scheme, const void *inpu
                                     scales + cut * scheme->lanes * scheme->scale_size},
                      values + cut * size, masked + cut * masked_size);
         if (turn)
-            em_hear_combine(scheme->lane, total + 1, masked, total + 1, count * scheme->lanes);
+            em_hear_combiner(scheme->lane)(total + 1, masked, total + 1, count * scheme->lanes);
     }
     em_hear_unmask(&(em_hear_run){scheme, &masks, 0, count, scales}, total + 1, result);
     free(scales);

@@ -103,7 +103,7 @@ static void check_in_place(void)
             values[masks.participant][i] = i;
         em_hear_mask(&run, values[masks.participant], values[masks.participant]);
     }
-    em_hear_combine(scheme.lane, values[0], values[1], values[1], COUNT);
+    em_hear_combiner(scheme.lane)(values[0], values[1], values[1], COUNT);
     em_hear_unmask(&run, values[1], values[1]);
     for (uint32_t i = 0; i < COUNT; i++)
         CHECK(values[1][i] == 2 * i);

@@ -59,7 +59,7 @@ static bool are_independent(const em_hear_scheme *scheme, const uint8_t *values,
         mixed[0][i] = left[i] - right[i];
         mixed[1][i] = left[i] ^ right[i];
     }
-    em_hear_combine(scheme->lane, left, right, mixed[2], COUNT * scheme->lanes);
+    em_hear_combiner(scheme->lane)(left, right, mixed[2], COUNT * scheme->lanes);
     return is_uniform(scheme, mixed[0]) && is_uniform(scheme, mixed[1]) &&
            is_uniform(scheme, mixed[2]);
 }

@@ -33,7 +33,7 @@ DEFINE_PAIR(pair_64, 64)
 
 static const struct {
     size_t size;
-    void (*combine)(const void *left, const void *right, void *out, size_t count);
+    em_hear_combine *combine;
 } lanes[] = {
     [EM_HEAR_ADD_8] = {1, add_8},      [EM_HEAR_ADD_16] = {2, add_16},
     [EM_HEAR_ADD_32] = {4, add_32},    [EM_HEAR_ADD_64] = {8, add_64},
@@ -46,8 +46,7 @@ size_t em_hear_lane_size(em_hear_lane lane)
     return lanes[lane].size;
 }
 
-void em_hear_combine(em_hear_lane lane, const void *left, const void *right, void *out,
-                     size_t count)
+em_hear_combine *em_hear_combiner(em_hear_lane lane)
 {
-    lanes[lane].combine(left, right, out, count);
+    return lanes[lane].combine;
 }

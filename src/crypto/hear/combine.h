@@ -22,7 +22,8 @@ size_t em_hear_lane_size(em_hear_lane lane);
 
 /* out[i] = left[i] combined with right[i], for `count` lanes of any alignment. `out` may be either
  * input; no other overlap is allowed. Exactly commutative and associative. */
-void em_hear_combine(em_hear_lane lane, const void *left, const void *right, void *out,
-                     size_t count);
+typedef void em_hear_combine(const void *left, const void *right, void *out, size_t count);
+
+em_hear_combine *em_hear_combiner(em_hear_lane lane);
 
 #endif

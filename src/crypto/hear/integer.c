@@ -26,7 +26,7 @@ EM_VECTORISED static void exclusive_or_mask(const em_hear_tile *tile)
 
 static void exclusive_or_unmask(const em_hear_tile *tile)
 {
-    em_hear_combine(EM_HEAR_XOR_8, tile->in, tile->cancel, tile->out, tile->count);
+    em_hear_combiner(EM_HEAR_XOR_8)(tile->in, tile->cancel, tile->out, tile->count);
 }
 
 DEFINE_ENCODING(exclusive_or, XOR_8, 8)
