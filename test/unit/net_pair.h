@@ -23,7 +23,7 @@
 
 static const em_wire *const wires[] = {
     &em_wire_tcp,
-#ifdef HAVE_UCX_WIRE
+#ifdef HAVE_UCX
     &em_wire_ucx,
 #endif
 };

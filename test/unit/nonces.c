@@ -101,6 +101,7 @@ static void use_in_child(void)
         pid_t child = fork();
         if (child == 0) {
             close(STDERR_FILENO);
+            alarm(5);
             call == 0 ? send_message(DIRECT, 20) : em_net_stop(rest);
             _exit(0);
         }
