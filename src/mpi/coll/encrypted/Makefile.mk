@@ -12,4 +12,20 @@ empich_sources += src/mpi/coll/encrypted/table.c
 
 mpi_sources += \
     src/mpi/coll/encrypted/allreduce.c \
+    src/mpi/coll/encrypted/background.c \
+    src/mpi/coll/encrypted/comm.c \
+    src/mpi/coll/encrypted/counters.c \
+    src/mpi/coll/encrypted/element.c \
+    src/mpi/coll/encrypted/exchange.c \
+    src/mpi/coll/encrypted/init.c \
+    src/mpi/coll/encrypted/kernel.c \
+    src/mpi/coll/encrypted/lane.c \
+    src/mpi/coll/encrypted/message.c \
+    src/mpi/coll/encrypted/operation.c \
+    src/mpi/coll/encrypted/parcel.c \
+    src/mpi/coll/encrypted/rooted.c \
+    src/mpi/coll/encrypted/scratch.c \
+    src/mpi/coll/encrypted/select.c \
+    src/mpi/coll/encrypted/stage_each_hop.c \
+    src/mpi/coll/encrypted/stage_seal_once.c \
     src/mpi/coll/encrypted/table.c

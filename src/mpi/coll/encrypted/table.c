@@ -94,7 +94,8 @@ static int parse_rule(em_rule *rule, struct json_object *object, bool is_last, e
     *rule = (em_rule){.limit = no_limits};
     if (!json_object_is_type(object, json_type_object))
         return em_fail(error, "it must be an object, such as {\"algorithm\": \"ml-rs\"}");
-    json_object_object_foreach (object, key, value) {
+    json_object_object_foreach(object, key, value)
+    {
         if (parse_field(rule, key, value, error) != 0)
             return -1;
     }
@@ -129,7 +130,8 @@ static int parse_document(em_table *table, struct json_object *document, em_erro
         return em_fail(error, "the table must be an object with \"version\" and \"rules\"");
     struct json_object *version = NULL, *rules = NULL;
     const char *stray = NULL;
-    json_object_object_foreach (document, key, value) {
+    json_object_object_foreach(document, key, value)
+    {
         if (em_name_matches(key, "version"))
             version = value;
         else if (em_name_matches(key, "rules"))

@@ -1,0 +1,16 @@
+/* Working memory, aligned to a cache line. A few buffers are kept between calls, because fresh
+ * pages cost more than the reduction that fills them. Any thread may call these. */
+#ifndef EM_COLL_SCRATCH_H
+#define EM_COLL_SCRATCH_H
+
+#include <stddef.h>
+
+/* Ends the job if there is no memory: the other ranks are already waiting for this one. */
+void *em_scratch_take(size_t size);
+
+/* NULL is allowed. */
+void em_scratch_return(void *buffer);
+
+void em_scratch_finalize(void);
+
+#endif
