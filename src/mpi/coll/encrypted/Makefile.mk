@@ -11,6 +11,7 @@ core_sources += \
 empich_sources += src/mpi/coll/encrypted/table.c
 
 mpi_sources += \
+    src/mpi/coll/encrypted/allgather.c \
     src/mpi/coll/encrypted/allreduce.c \
     src/mpi/coll/encrypted/background.c \
     src/mpi/coll/encrypted/comm.c \
@@ -23,7 +24,7 @@ mpi_sources += \
     src/mpi/coll/encrypted/message.c \
     src/mpi/coll/encrypted/operation.c \
     src/mpi/coll/encrypted/parcel.c \
-    src/mpi/coll/encrypted/rooted.c \
+    src/mpi/coll/encrypted/relatives.c \
     src/mpi/coll/encrypted/scratch.c \
     src/mpi/coll/encrypted/select.c \
     src/mpi/coll/encrypted/stage_each_hop.c \

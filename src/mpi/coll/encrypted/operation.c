@@ -1,7 +1,7 @@
 #include "mpi/coll/encrypted/operation.h"
 
 /* What a leader sends in one message, where the piece's limit allows. */
-#define MESSAGE_BYTES ((size_t)63 << 10)
+#define MESSAGE_BYTES ((size_t)60 << 10)
 #define ONE_NODE_SLICE_BYTES ((size_t)32 << 10)
 
 /* Blocking operations follow each other, so they share tags: those of hcoll, which is not built. */
