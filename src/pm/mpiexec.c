@@ -126,6 +126,24 @@ void em_mpiexec_lose_proxy(const char *host)
                host);
 }
 
+void em_mpiexec_take_attendance(int starts, int ended_rank, const char *host)
+{
+    static int most_starts, fewest_at_end = INT_MAX, absent_rank;
+    static const char *absent_host;
+    if (ended_rank >= 0 && starts < fewest_at_end) {
+        fewest_at_end = starts;
+        absent_rank = ended_rank;
+        absent_host = host;
+    }
+    if (starts > most_starts)
+        most_starts = starts;
+    if (most_starts > fewest_at_end)
+        em_give_up("rank %d ended without starting MPI, on host %s, and other ranks would wait for "
+                   "it for ever. Look for its own error message, and check that every rank runs "
+                   "an MPI program",
+                   absent_rank, absent_host);
+}
+
 /* Returns false once `from` has ended. */
 static bool copy_waiting_bytes(int from, int to)
 {

@@ -104,7 +104,8 @@ em_pmi_verdict em_proxy_screen(em_screening *screening, const char *command, boo
     }
     /* A greeting admits one program: a wrapper may start a plaintext one next. */
     if (is_init)
-        *screening = (em_screening){.admitted = screening->greeted};
+        *screening =
+            (em_screening){.admitted = screening->greeted, .starts = screening->starts + 1};
     return screening->admitted ? EM_PMI_SERVE : EM_PMI_REFUSE;
 }
 
