@@ -5,15 +5,15 @@
 
 #include <getopt.h>
 #include <glob.h>
+#include <math.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define WHY "_why"
-#define SPEED_SECONDS 0.02
 
-enum { LARGE_RECORD = 64 << 10, SMALL_RECORD = 64, SEALS_PER_LOOK = 16 };
+enum { LARGE_RECORD = 64 << 10, SMALL_RECORD = 64, BATCHES = 20, SEALS_PER_BATCH = 100 };
 
 static void show_help(void)
 {
@@ -54,7 +54,8 @@ static void show_facts(MPI_Info facts)
     }
 }
 
-/* Seconds to seal one record of `size` bytes. The key protects nothing. */
+/* Seconds to seal one record of `size` bytes, in the least disturbed batch. The key protects
+ * nothing. */
 static double time_sealing(size_t size)
 {
     static uint8_t plain[LARGE_RECORD];
@@ -63,12 +64,16 @@ static double time_sealing(size_t size)
     em_aead aead;
     em_aead_init(&aead, (uint8_t[EM_KEY_BYTES]){0});
 
-    uint64_t count = 0;
-    double start = MPI_Wtime();
-    while (MPI_Wtime() - start < SPEED_SECONDS)
-        for (int i = 0; i < SEALS_PER_LOOK; i++)
-            em_aead_seal(&aead, em_nonce_from_counter(count++), NULL, 0, plain, size, sealed, tag);
-    return (MPI_Wtime() - start) / (double)count;
+    uint64_t counter = 0;
+    double fastest = INFINITY;
+    for (int batch = 0; batch < BATCHES; batch++) {
+        double start = MPI_Wtime();
+        for (int i = 0; i < SEALS_PER_BATCH; i++)
+            em_aead_seal(&aead, em_nonce_from_counter(counter++), NULL, 0, plain, size, sealed,
+                         tag);
+        fastest = fmin(fastest, MPI_Wtime() - start);
+    }
+    return fastest / SEALS_PER_BATCH;
 }
 
 static void show_speed(void)

@@ -1,0 +1,1 @@
+"""The code behind maint/bench."""

@@ -1,0 +1,52 @@
+! The timed calls, through the mpi_f08 module. bindings.h describes the batch.
+subroutine em_run_in_fortran(batch) bind(c)
+    use, intrinsic :: iso_c_binding
+    use mpi_f08
+    implicit none
+
+    type, bind(c) :: em_batch
+        type(c_ptr) :: send, receive
+        integer(c_size_t) :: bytes
+        integer(c_long) :: iterations
+        integer(c_int) :: call, count, datatype, op, request, peer, leads
+    end type
+    integer, parameter :: pingpong = 0, allreduce = 1, iallreduce = 2, persistent = 3, tag = 1
+
+    type(em_batch), intent(in) :: batch
+    integer(c_int8_t), pointer, contiguous, asynchronous :: send(:), receive(:)
+    type(MPI_Datatype) :: datatype
+    type(MPI_Op) :: op
+    type(MPI_Request) :: request
+    integer(c_long) :: i
+
+    call c_f_pointer(batch%send, send, [batch%bytes])
+    call c_f_pointer(batch%receive, receive, [batch%bytes])
+    datatype%MPI_VAL = batch%datatype
+    op%MPI_VAL = batch%op
+    request%MPI_VAL = batch%request
+
+    do i = 1, batch%iterations
+        select case (batch%call)
+        case (pingpong)
+            if (batch%leads /= 0) call send_to_peer()
+            call MPI_Recv(receive, batch%count, datatype, batch%peer, tag, MPI_COMM_WORLD, &
+                          MPI_STATUS_IGNORE)
+            if (batch%leads == 0) call send_to_peer()
+        case (allreduce)
+            call MPI_Allreduce(send, receive, batch%count, datatype, op, MPI_COMM_WORLD)
+        case (iallreduce)
+            call MPI_Iallreduce(send, receive, batch%count, datatype, op, MPI_COMM_WORLD, request)
+            call MPI_Wait(request, MPI_STATUS_IGNORE)
+        case (persistent)
+            call MPI_Start(request)
+            call MPI_Wait(request, MPI_STATUS_IGNORE)
+        end select
+    end do
+
+contains
+
+    subroutine send_to_peer()
+        call MPI_Send(send, batch%count, datatype, batch%peer, tag, MPI_COMM_WORLD)
+    end subroutine
+
+end subroutine

@@ -1,0 +1,61 @@
+"""The timed calls, through mpi4py. Usage: python calls.py LIBRARY [benchmark options]."""
+
+import ctypes
+import importlib
+import os
+import sys
+
+PINGPONG, ALLREDUCE, IALLREDUCE, PERSISTENT = range(4)
+
+# The C benchmark starts and ends MPI.
+os.environ["MPI4PY_RC_INITIALIZE"] = "0"
+MPI = importlib.import_module("mpi4py.MPI")
+
+
+class Batch(ctypes.Structure):
+    """em_batch of bindings.h."""
+
+    _fields_ = (
+        ("send", ctypes.c_void_p),
+        ("receive", ctypes.c_void_p),
+        ("bytes", ctypes.c_size_t),
+        ("iterations", ctypes.c_long),
+        *((name, ctypes.c_int) for name in ("call", "count", "type", "op", "request")),
+        *((name, ctypes.c_int) for name in ("peer", "leads")),
+    )
+
+
+def run(address: int) -> None:
+    batch = Batch.from_address(address)
+    world, call, peer, leads = MPI.COMM_WORLD, batch.call, batch.peer, batch.leads
+    datatype, op = MPI.Datatype.f2py(batch.type), MPI.Op.f2py(batch.op)
+    request = MPI.Prequest.f2py(batch.request)
+    send, receive = (
+        [MPI.buffer.fromaddress(start, batch.bytes), batch.count, datatype]
+        for start in (batch.send, batch.receive)
+    )
+    for _ in range(batch.iterations):
+        if call == PINGPONG:
+            if leads:
+                world.Send(send, peer)
+            world.Recv(receive, peer)
+            if not leads:
+                world.Send(send, peer)
+        elif call == ALLREDUCE:
+            world.Allreduce(send, receive, op)
+        elif call == IALLREDUCE:
+            world.Iallreduce(send, receive, op).Wait()
+        else:
+            request.Start()
+            request.Wait()
+
+
+def main() -> int:
+    words = [os.fsencode(word) for word in sys.argv[1:]]
+    argv = (ctypes.c_char_p * (len(words) + 1))(*words, None)
+    callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(run)
+    return int(ctypes.CDLL(sys.argv[1]).em_bench_through(len(words), argv, callback))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
