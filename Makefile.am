@@ -4,6 +4,7 @@
 #   maint/make/mpich.mk       mpich/       MPICH, patched and compiled but not linked
 #   maint/make/sources.mk     obj/ unit/   our code and its unit tests
 #   maint/make/stage.mk       stage/       both linked into a working installation
+#   maint/make/check.mk       venv/        tests and linters
 #
 # We link MPICH's objects here, so an edit to our code never enters MPICH's build.
 
@@ -11,14 +12,12 @@ include $(srcdir)/maint/make/boringssl.mk
 include $(srcdir)/maint/make/mpich.mk
 include $(srcdir)/maint/make/sources.mk
 include $(srcdir)/maint/make/stage.mk
+include $(srcdir)/maint/make/check.mk
 
 .DELETE_ON_ERROR:
 .PHONY: FORCE deb
 
 all-local: $(staged)
-
-check-local: stock
-	EMPICH_BUILD='$(abs_builddir)' python3 -m pytest $(srcdir)/test $(PYTEST_OPTIONS)
 
 install-exec-local: $(staged)
 	$(srcdir)/maint/copy-stage stage '$(prefix)' '$(DESTDIR)'
@@ -33,7 +32,7 @@ clean-local:
 	rm -rf boringssl mpich obj stage stage-portable unit
 
 distclean-local:
-	rm -rf cache stock
+	rm -rf cache stock venv
 
 EXTRA_DIST = $(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/, \
 	.ci .clang-format .clang-tidy *.md LICENSE pyproject.toml docs examples maint patches src test)))

@@ -82,9 +82,18 @@ stock: | $(EMPICH_CACHE)/stock/bin/mpiexec
 	@ln -sfn '$(EMPICH_CACHE)/stock' $@
 
 $(EMPICH_CACHE)/stock/bin/mpiexec: | mpich/unpacked
-	@echo "  MAKE     stock MPICH (log: mpich/stock.log)"
-	@rm -rf mpich/stock && mkdir mpich/stock && cd mpich/stock && \
+	+$(call install_stock,$(EMPICH_CACHE)/stock,)
+
+.PHONY: install-stock
+install-stock: | mpich/unpacked
+	@test ! -e '$(DESTDIR)$(prefix)/bin/empich' || \
+	    { echo 'error: $(prefix) holds Encrypted MPICH. Give plaintext MPICH a folder of its own.' >&2; exit 1; }
+	+$(call install_stock,$(prefix),$(DESTDIR))
+
+# $(call install_stock,PREFIX,DESTDIR)
+install_stock = @echo "  MAKE     stock MPICH (log: mpich/stock.log)" && \
+	rm -rf mpich/stock && mkdir mpich/stock && cd mpich/stock && \
 	{ $(mpich_clean_env) ../pristine/configure $(mpich_common_options) $(mpich_compilers) \
-	      $(stock_device) --disable-cxx --prefix='$(EMPICH_CACHE)/stock' && \
-	  $(MAKE) && $(MAKE) install; } >../stock.log 2>&1 || { tail -n 40 ../stock.log; exit 1; }
-	@rm -rf mpich/stock
+	      $(stock_device) --disable-cxx --prefix='$(1)' && \
+	  $(MAKE) && $(MAKE) install DESTDIR='$(2)'; } >../stock.log 2>&1 && cd .. && rm -rf stock || \
+	{ tail -n 40 ../stock.log; exit 1; }

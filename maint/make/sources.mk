@@ -65,11 +65,4 @@ $(units): unit/%: obj/$$(*D)/test/unit/$$(*F).o obj/$$(*D)/core.a $(libcrypto)
 	$(AM_V_GEN)mkdir -p $(@D) && \
 	$(CC) $($(*D)_flags) $(em_ldflags) $(filter obj/%,$^) $(core_libs) -o $@
 
-# For clang-tidy: the flags that FILE is compiled with.
-.PHONY: print-flags
-print-flags:
-	@echo $(em_cppflags) -std=gnu11 \
-	    $(if $(filter $(FILE),$(mpi_sources)),$(mpi_cppflags), \
-	    $(if $(filter $(FILE),$(hydra_sources)),$(hydra_cppflags),$(empich_cppflags)))
-
 -include $(shell find obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,29 @@
+"""Runs every program of test/unit: as shipped, and under ASan and UBSan.
+
+One that starts threads also runs under TSan. Those about the ciphers also run without ipsec-mb.
+"""
+
+import re
+import subprocess
+
+import pytest
+from harness import ROOT, make
+
+
+def cases():
+    for source in sorted((ROOT / "test/unit").glob("*.c")):
+        text = source.read_text()
+        yield f"plain/{source.stem}"
+        yield f"asan/{source.stem}"
+        if re.search(r'pthread_create|"crypto/workers\.h"|Also runs under TSan', text):
+            yield f"tsan/{source.stem}"
+        if re.search(r'"crypto/(aead|keystream)\.h"', text):
+            yield f"portable/{source.stem}"
+
+
+@pytest.mark.parametrize("case", list(cases()))
+def test_unit(case):
+    # The sanitizers of GCC 12 cannot start under the widest address randomisation.
+    command = ["setarch", "--addr-no-randomize", make(f"unit/{case}")]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, errors="replace", timeout=300)
+    assert done.returncode == 0, done.stdout + done.stderr
