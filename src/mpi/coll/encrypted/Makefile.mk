@@ -18,6 +18,7 @@ mpi_sources += \
     src/mpi/coll/encrypted/counters.c \
     src/mpi/coll/encrypted/element.c \
     src/mpi/coll/encrypted/exchange.c \
+    src/mpi/coll/encrypted/hear.c \
     src/mpi/coll/encrypted/init.c \
     src/mpi/coll/encrypted/kernel.c \
     src/mpi/coll/encrypted/lane.c \

@@ -1,6 +1,7 @@
 #include "mpi/coll/encrypted/select.h"
 
 #include "crypto/kdf.h"
+#include "mpi/coll/encrypted/hear.h"
 #include "mpi/coll/encrypted/table.h"
 #include "mpid/sealed/sealed.h"
 
@@ -9,7 +10,7 @@
 static const em_stage *const stages[] = {
     [EM_SEALED_EACH_HOP] = &em_stage_each_hop,
     [EM_SEALED_ONCE] = &em_stage_seal_once,
-    [EM_MASKED] = &em_stage_each_hop,
+    [EM_MASKED] = &em_stage_hear,
 };
 
 static em_table table;
