@@ -53,7 +53,9 @@ def make(*targets):
 def program(name, stock=False, flags=()):
     """Compiles test/mpi/NAME.c or NAME.f90 with our wrapper or stock's, once per run."""
     source = next(p for p in (ROOT / "test/mpi").glob(f"{name}.*") if p.suffix in (".c", ".f90"))
-    compiler = (STOCK if stock else STAGE) / "bin" / ("mpicc" if source.suffix == ".c" else "mpifort")
+    compiler = (
+        (STOCK if stock else STAGE) / "bin" / ("mpicc" if source.suffix == ".c" else "mpifort")
+    )
     binary = BUILD / "unit" / ("mpi-stock" if stock else "mpi") / name
     binary.parent.mkdir(parents=True, exist_ok=True)
     options = ["-O2", "-g", "-pthread", f"-I{ROOT / 'src'}", source, *flags, "-lm", "-o", binary]

@@ -7,7 +7,7 @@ import re
 import subprocess
 
 import pytest
-from harness import ROOT, make
+from harness import BUILD, ROOT, make
 
 
 def cases():
@@ -25,5 +25,5 @@ def cases():
 def test_unit(case):
     # The sanitizers of GCC 12 cannot start under the widest address randomisation.
     command = ["setarch", "--addr-no-randomize", make(f"unit/{case}")]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, errors="replace", timeout=300)
+    done = subprocess.run(command, cwd=BUILD, capture_output=True, errors="replace", timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr
