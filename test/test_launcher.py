@@ -180,7 +180,7 @@ def test_plaintext_ranks_are_stopped_before_they_connect(cluster):
         assert not seen
     job = cluster.mpiexec(plain, [1, 1], "init", env={"MPIR_CVAR_PMI_VERSION": 2}, check=False)
     expect_refusal(job, "plaintext MPI library")
-    job = shell(cluster, [1, 1], '"$1" init >/dev/null; "$2" init', ours, plain, check=False)
+    job = shell(cluster, [1, 1], '"$1" sessions >/dev/null; "$2" init', ours, plain, check=False)
     expect_refusal(job, "plaintext MPI library")
     expect_nothing_left(cluster)
 

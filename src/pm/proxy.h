@@ -19,7 +19,7 @@ const char *em_proxy_socket_name(int pmi_fd);
 /* What the proxy knows of the program behind one PMI socket. It starts zeroed. */
 typedef struct {
     bool greeted, admitted;
-    int starts; /* of MPI, by this rank's programs and their sessions */
+    int starts; /* how many MPI programs this rank has run */
 } em_screening;
 
 typedef enum { EM_PMI_SERVE, EM_PMI_SKIP, EM_PMI_REFUSE } em_pmi_verdict;
