@@ -41,7 +41,7 @@ mpich/patched: mpich/unpacked mpich/patch-list $(patches)
 	$(AM_V_GEN)EMPICH_BUILD=. $(srcdir)/maint/patch apply
 	@touch $@
 
-mpich/cvars-extracted: $(cvar_sources) mpich/unpacked | mpich/patched
+mpich/cvars-extracted: $(cvar_sources) mpich/patched
 	$(AM_V_GEN)$(srcdir)/maint/extract-cvars mpich
 	@touch $@
 

@@ -13,10 +13,12 @@
 /* Counting ranks and cores misses other jobs, threads, and containers that share a machine. So a
  * long wait yields now and then, and a yield that was slow shows that someone else wanted to run. */
 #define IDLE_CALLS_PER_TRIAL 64
+#define IDLE_CALLS_PER_TRIAL_ON_ONE_HOST 1024
 #define SLOW_YIELD_SECONDS 1.5e-6
 #define YIELDS_AFTER_SLOW 64
 
 static unsigned calls_per_poll_while_idle, skipped_calls;
+static int idle_calls_per_trial;
 
 /* Threads race on these harmlessly. */
 static atomic_int idle_calls, yields_left;
@@ -33,7 +35,9 @@ static void store(atomic_int *value, int number)
 
 void em_progress_start(void)
 {
-    calls_per_poll_while_idle = MPIR_Process.num_nodes == 1 ? CALLS_PER_POLL_ON_ONE_HOST : 1;
+    bool one_host = MPIR_Process.num_nodes == 1;
+    calls_per_poll_while_idle = one_host ? CALLS_PER_POLL_ON_ONE_HOST : 1;
+    idle_calls_per_trial = one_host ? IDLE_CALLS_PER_TRIAL_ON_ONE_HOST : IDLE_CALLS_PER_TRIAL;
 }
 
 int em_am_progress(int *made_progress)
@@ -58,9 +62,10 @@ bool em_is_crowded(void)
 void em_idle(void)
 {
     int left = load(&yields_left);
-    store(&idle_calls, (load(&idle_calls) + 1) % IDLE_CALLS_PER_TRIAL);
-    if (left == 0 && load(&idle_calls) != 0)
+    store(&idle_calls, load(&idle_calls) + 1);
+    if (left == 0 && load(&idle_calls) < idle_calls_per_trial)
         return;
+    store(&idle_calls, 0);
     double start = em_now();
     sched_yield();
     store(&yields_left,
