@@ -1,0 +1,211 @@
+"""Installing, packaging and configuring, as an administrator would."""
+
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from exchanging import PHRASE, SOURCES, assert_sealed, call, tapped
+from harness import BUILD, ROOT, STAGE, STOCK, make
+
+
+def setting(name, build=BUILD):
+    return re.search(rf"^{name} = *(.*)", (build / "Makefile").read_text(), re.MULTILINE)[1]
+
+
+NAME = f"encrypted-mpich-{setting('VERSION')}"
+CACHE = Path(setting("EMPICH_CACHE"))
+
+
+def files_in(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir()}
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed") / "empich-1.0+site"
+    make("install", f"prefix={folder}")
+    return folder
+
+
+def test_the_installation_works_without_the_checkout(prefix, tmp_path):
+    for source in "exchange.c", "exchange.f90":
+        shutil.copy(SOURCES / source, tmp_path)
+    script = """
+        mount -t tmpfs tmpfs "$1"; mount -t tmpfs tmpfs "$2"
+        mpicc exchange.c -o c; mpicxx -x c++ exchange.c -o cxx; mpifort exchange.f90 -o fortran
+        mpirun -n 2 ./c; mpiexec -n 2 ./cxx; mpiexec -n 2 ./fortran; empich --version"""
+    private = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
+    path = {"PATH": f"{prefix}/bin:/usr/bin:/bin"}
+    output = call(*private, "sh", "-ec", script, "sh", BUILD, ROOT, cwd=tmp_path, env=path)
+    assert output.count("received private phrase") == 3
+
+
+def test_pkg_config(prefix, tmp_path):
+    search = {"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"}
+    flags = call("pkg-config", "--cflags", "--libs", "encrypted-mpich", env=search)
+    assert call("pkg-config", "--cflags", "--libs", "mpich", env=search) == flags
+    call("gcc", SOURCES / "exchange.c", *flags.split(), "-o", tmp_path / "a.out")
+    assert f"{prefix}/lib/libmpi.so.12" in call("ldd", tmp_path / "a.out")
+    assert_sealed(tmp_path / "a.out", prefix=prefix)
+
+
+def test_cmake_finds_all_three_languages(prefix, tmp_path):
+    found = call("cmake", "-S", SOURCES, "-B", tmp_path, f"-DMPI_HOME={prefix}")
+    assert found.count(f": {prefix}/lib/libmpi") == 3
+    call("cmake", "--build", tmp_path)
+    for language in "c", "cxx", "fortran":
+        assert_sealed(tmp_path / f"from_{language}", prefix=prefix)
+
+
+def test_the_module_file_and_mpif90(prefix, tmp_path):
+    script = 'eval "$(modulecmd sh load encrypted-mpich)"; mpif90 "$1"; mpiexec -n 2 ./a.out; env'
+    search = {"MODULEPATH": prefix / "share/modulefiles"}
+    output = call("sh", "-ec", script, "sh", SOURCES / "exchange.f90", cwd=tmp_path, env=search)
+    assert "Encrypted MPICH" in output and f"\nLD_LIBRARY_PATH={prefix}/lib" in output
+
+
+def test_destdir_and_uninstall(tmp_path):
+    where = "prefix=/opt/site-mpi", f"DESTDIR={tmp_path}"
+    make("install", *where)
+    tree = tmp_path / "opt/site-mpi"
+    assert files_in(tmp_path) == {"opt/site-mpi" / file for file in files_in(STAGE)}
+    assert "-L/opt/site-mpi/lib -Wl,-rpath -Wl,/opt/site-mpi/lib" in call(
+        tree / "bin/mpicc", "-show"
+    )
+    assert call("grep", "-rlIF", "-e", BUILD, "-e", tmp_path, tree, check=False) == ""
+    make("uninstall", *where)
+    assert files_in(tmp_path) == set()
+
+
+def test_install_refuses_what_would_not_work(tmp_path):
+    install = ROOT / "maint/install"
+    assert "Usage" in call(install, check=False)
+    for name in "two words", "$(touch x)", "it's":
+        assert "without spaces" in call(install, tmp_path / name, check=False)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_plaintext_and_encrypted_never_share_a_prefix(prefix, tmp_path):
+    (tmp_path / "lib").mkdir()
+    shutil.copy((STOCK / "lib/libmpi.so.12").resolve(), tmp_path / "lib")
+    install = "make", "-s", "-C", BUILD
+    assert "another MPI" in call(*install, "install", f"prefix={tmp_path}", check=False)
+    assert "holds Encrypted" in call(*install, "install-stock", f"prefix={prefix}", check=False)
+
+
+@pytest.mark.skipif(not shutil.which("dpkg"), reason="needs dpkg")
+def test_the_deb_installs_beside_the_systems_mpi(tmp_path):
+    make("deb")
+    (package,) = BUILD.glob(f"encrypted-mpich_{setting('VERSION')}_*.deb")
+    fields = call("dpkg-deb", "--field", package)
+    assert "libhwloc" in fields and not re.search("^(Conflicts|Replaces|Provides)", fields, re.M)
+    call("dpkg-deb", "--extract", package, tmp_path)
+    outside = {
+        str(path.relative_to(tmp_path)) for path in tmp_path.glob("usr/**/*") if path.is_symlink()
+    }
+    assert len(outside) == 4 and all(re.search("empich|encrypted-mpich", path) for path in outside)
+    assert {path.name for path in tmp_path.iterdir()} == {"opt", "usr"}
+    tree = tmp_path / "opt/encrypted-mpich"
+    assert "-L/opt/encrypted-mpich/lib" in call(tree / "bin/mpicc", "-show")
+    call(STAGE / "bin/mpicc", SOURCES / "exchange.c", "-o", tmp_path / "a.out")
+    assert_sealed(tmp_path / "a.out", prefix=tree, env={"LD_LIBRARY_PATH": tree / "lib"})
+
+
+@pytest.fixture
+def source():
+    """The tarball of `make dist`, unpacked where any user can reach it."""
+    make("dist")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        call("tar", "-xf", BUILD / f"{NAME}.tar.gz", "-C", folder)
+        yield Path(folder) / NAME
+
+
+def test_the_tarball_is_whole_and_takes_only_pinned_sources(source, tmp_path):
+    if (ROOT / ".git").exists():
+        tracked = {Path(name) for name in call("git", "-C", ROOT, "ls-files").splitlines()}
+        assert tracked - files_in(source) == {Path(".gitignore")}
+
+    (tmp_path / "other.tar.xz").write_text("not MPICH")
+    assert "no such file" in call(
+        source / "configure", "--with-mpich-source=x", cwd=tmp_path, check=False
+    )
+    call(source / "configure", "--with-mpich-source=other.tar.xz", cwd=tmp_path)
+    assert "is not the pinned mpich source" in call(
+        "make", "mpich/unpacked", cwd=tmp_path, check=False
+    )
+
+    fetch = source / "maint/fetch", "mpich", tmp_path / "cache"
+    assert "is not the pinned" in call(*fetch, f"file://{tmp_path}/other.tar.xz", check=False)
+    assert list((tmp_path / "cache").iterdir()) == []
+    genuine = call(ROOT / "maint/fetch", "mpich", CACHE, setting("MPICH_SOURCE")).strip()
+    assert (
+        Path(call(*fetch, f"file://{genuine}").strip()).read_bytes() == Path(genuine).read_bytes()
+    )
+
+
+def test_a_sites_own_libraries(source, tmp_path):
+    site = tmp_path / "site"
+    (site / "lib").mkdir(parents=True)
+    shutil.copytree(BUILD / "boringssl/src/include", site / "include")
+    shutil.copy(BUILD / "boringssl/libcrypto.a", site / "lib")
+    configure = source / "configure", f"--with-boringssl={site}", "--without-ipsec-mb"
+    assert "ucp.h is missing" in call(*configure, f"--with-ucx={site}", cwd=source, check=False)
+
+    for header, library in ("hwloc.h", "hwloc"), ("ucp", "ucp"):
+        (site / "include" / header).symlink_to(Path("/usr/include") / header)
+        shutil.copy(call("gcc", f"-print-file-name=lib{library}.so").strip(), site / "lib")
+    summary = call(
+        *configure, f"--with-ucx={site}", f"--with-hwloc={site}", "CFLAGS=-O0", cwd=source
+    )
+    assert "wires: tcp ucx; bulk AES-GCM: BoringSSL" in summary
+    assert setting("HWLOC", source) == str(site)
+    call("make", "-j2", "unit/plain/crypto_vectors", cwd=source)
+    call(source / "unit/plain/crypto_vectors")
+    assert f"runpath: [{site}/lib]" in call("readelf", "-d", source / "unit/plain/crypto_vectors")
+    assert not (source / "boringssl").exists()
+
+
+def test_the_demo():
+    output = call(ROOT / "maint/demo", env={"EMPICH_BUILD": BUILD})
+    assert "= 10, with 0 wrong" in output and "data is not on the wire" in output
+
+
+def test_the_demo_without_namespaces(tmp_path):
+    (tmp_path / "unshare").symlink_to(shutil.which("false"))
+    env = {"EMPICH_BUILD": BUILD, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    output = call(ROOT / "maint/demo", env=env)
+    assert "= 10, with 0 wrong" in output and "Left out: the simulated hosts" in output
+    assert "not on the wire" not in output
+
+
+@pytest.mark.full
+def test_the_tarball_builds_and_installs_without_privilege(source):
+    user = {}
+    if os.geteuid() == 0:
+        user = {"user": "nobody", "group": "nogroup", "extra_groups": []}
+        call("chown", "-R", "nobody", source.parent)
+    script = "./configure --prefix=$HOME/mpi && make -j$(nproc) && make install"
+    env = {"HOME": source.parent, "PATH": "/usr/bin:/bin"}
+    call("sh", "-c", script, cwd=source, env=env, **user)
+    shutil.rmtree(source)
+    binary = source.parent / "a.out"
+    call(source.parent / "mpi/bin/mpicc", SOURCES / "exchange.c", "-o", binary)
+    assert_sealed(binary, prefix=source.parent / "mpi")
+
+
+@pytest.mark.full
+def test_a_clone_installs_ours_and_stock(tmp_path):
+    clone = tmp_path / "clone"
+    call("git", "clone", f"file://{ROOT}", clone)
+    env = {"EMPICH_CACHE": CACHE, "EMPICH_BUILD": clone / "build"}
+    call(clone / "maint/install", tmp_path / "ours", env=env)
+    call(clone / "maint/install", "--stock", tmp_path / "stock", env=env)
+    shutil.rmtree(clone)
+    for name in "ours", "stock":
+        call(tmp_path / name / "bin/mpicc", SOURCES / "exchange.c", "-o", tmp_path / f"{name}.out")
+    assert_sealed(tmp_path / "ours.out", prefix=tmp_path / "ours")
+    assert PHRASE in tapped(tmp_path / "stock.out", prefix=tmp_path / "stock")[1]
