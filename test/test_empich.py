@@ -1,0 +1,207 @@
+"""The empich command: its options, info, bench and tune."""
+
+import csv
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from harness import STAGE, STOCK, Cluster, program
+
+EMPICH = STAGE / "bin/empich"
+BRIEFLY = ("--time", "0.0005")
+
+
+def empich(*arguments, env=None, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    settings = os.environ | {name: str(value) for name, value in (env or {}).items()}
+    command = [EMPICH, *arguments]
+    return subprocess.run(command, env=settings, text=True, timeout=60, check=False, **options)
+
+
+def preload(name):
+    return ["-genv", "LD_PRELOAD", program(name, flags=("-shared", "-fPIC"))]
+
+
+@pytest.mark.parametrize("command", ["info", "keygen", "bench", "tune"])
+def test_help_and_manual_cover_every_option(command):
+    manual = (STAGE / "share/man/man1/empich.1").read_text().replace("\\-", "-")
+    shown = empich(command, "--help")
+    assert shown.returncode == 0
+    assert f"empich {command}" in shown.stdout
+    assert f"  {command} " in empich("--help").stdout
+    assert f".SS {command}" in manual
+    assert all(option in manual for option in re.findall(r" (--[a-z]+)", shown.stdout))
+
+
+def test_version():
+    assert re.match(r"empich \(Encrypted MPICH\) \d+\.\d+.*MPICH 4\.", empich("--version").stdout)
+
+
+def test_lost_output_is_a_failure():
+    with open("/dev/full", "w") as full:
+        assert empich("--version", stdout=full).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("", "Usage"),
+        ("frob", "unknown command 'frob'"),
+        ("info a b", "one program"),
+        ("info --frob", "unknown option '--frob'"),
+        ("bench -z", "unknown option '-z'"),
+        ("bench --sizes", "needs a value"),
+        ("bench pingping", "unknown case 'pingping'"),
+        ("bench -s 1x", "not a size"),
+        ("bench -s -1", "not a size"),
+        ("bench -s 1..", "not a size"),
+        ("bench -s ,", "empty"),
+        ("bench -s 4..2", "backwards"),
+        ("bench -s 2G", "limit"),
+        ("bench -s 99999999999999999999999", "limit"),
+        ("bench -s " + ",".join(["1..1G"] * 9), "at most 256"),
+        ("bench -T nan", "not a time"),
+        ("bench -t real", "double, float, int, int64"),
+        ("bench -f xml", "table, csv, json"),
+        ("tune", "-o FILE"),
+        ("tune table.json", "after -o"),
+        ("tune -o table.json -s 0,8", "0 bytes"),
+    ],
+)
+def test_mistakes_are_named(words, message):
+    done = empich(*words.split())
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
+
+
+def test_info_describes_the_job(cluster, wire):
+    job = cluster.mpiexec(EMPICH, [2, 1], "info", env=wire)
+    facts = dict(line.split(None, 1) for line in job.output.splitlines())
+    assert facts.keys() >= {"provider", "speed", "interface", "threads", "key_source", "table"}
+    assert facts["cipher"] == "AES-256-GCM"
+    assert re.fullmatch(wire.get("MPIR_CVAR_ENCRYPT_WIRE", "tcp") + r" \(.+\)", facts["wire"])
+    assert facts["hosts"] == "2, and each reaches and authenticates every other"
+    assert "RDMA device" not in job.output
+
+
+def test_info_points_out_an_unused_rdma_device(cluster):
+    fake = "mount -t tmpfs tmpfs /sys/class && mkdir -p /sys/class/infiniband/mlx5_0"
+    cluster.run(["sh", "-c", fake], host="host1")
+    assert "leaves RDMA device mlx5_0 unused" in cluster.mpiexec(EMPICH, [1, 1], "info").output
+
+
+def test_info_names_the_hosts_that_cannot_reach_each_other():
+    with Cluster(3) as cluster:
+        for host, other in (("host2", "10.77.0.3"), ("host3", "10.77.0.2")):
+            cluster.run(["ip", "route", "add", "unreachable", other], host=host)
+        env = {"MPIR_CVAR_ENCRYPT_TIMEOUT": 5}
+        job = cluster.mpiexec(EMPICH, [2, 1, 2], "info", env=env, check=False)
+    assert job.status == 1
+    failures = re.findall(r"FAILED +(\w+) cannot reach (\w+):", job.output)
+    assert sorted(failures) == [("host2", "host3"), ("host3", "host2")]
+
+
+def test_info_says_which_library_a_program_loads(tmp_path):
+    name = "-my $(program) => (1)"
+    source = tmp_path / "main.c"
+    source.write_text("#include <mpi.h>\nint main(void) { return MPI_Init(0, 0); }\n")
+    link = ["-Wl,--enable-new-dtags", "-o", tmp_path / name]
+    subprocess.run([STOCK / "bin/mpicc", source, *link], check=True)
+    folder = tmp_path / "lib (new)"
+    folder.mkdir()
+    shutil.copy(STAGE / "lib/libmpi.so.12", folder)
+
+    plain = empich("info", "--", name, cwd=tmp_path, env={"LD_LIBRARY_PATH": ""})
+    assert plain.returncode == 1
+    assert "libmpi.so.12: NOT encrypted" in plain.stdout
+    env = {"LD_LIBRARY_PATH": folder, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    swapped = empich("info", "--", name, env=env)
+    assert swapped.returncode == 0
+    assert f"{folder}/libmpi.so.12: Encrypted MPICH" in swapped.stdout
+
+    for other, message in (("sh", "links no shared MPI"), (tmp_path / "none", "no program")):
+        done = empich("info", other)
+        assert done.returncode == 1
+        assert message in done.stdout + done.stderr
+
+
+def test_bench_runs_every_case(cluster):
+    cases = re.findall(r"^  ([a-z][a-z-]+) ", empich("bench", "--help").stdout, re.MULTILINE)
+    options = ["--sizes", "0,1001,40k", "--format", "json", *BRIEFLY]
+    rows = json.loads(cluster.mpiexec(EMPICH, [2, 1], "bench", *options, *cases).output)
+    assert len(cases) > 20
+    assert list(dict.fromkeys(row["case"] for row in rows)) == cases
+    assert [row["bytes"] for row in rows if row["case"] == "get"] == [0, 1001, 40960]
+    for row in rows:
+        assert (row["hosts"], row["ranks"], row["correct"]) == (2, 3, True)
+        assert row["fastest_us"] <= row["median_us"] <= row["slowest_us"]
+
+
+def test_bench_reduces_every_type_with_every_operation(cluster):
+    options = ["-s", "3..12", "-t", "double,float,INT,int64", "-p", "sum,max,prod,bxor", "-f", "csv"]
+    job = cluster.mpiexec(EMPICH, [1, 1], "bench", *options, *BRIEFLY, "allreduce")
+    rows = list(csv.DictReader(job.output.splitlines()))
+    assert len({(row["type"], row["op"]) for row in rows}) == 4 * 4 - 2
+    assert {(row["bytes"], row["correct"]) for row in rows} == {(n, "true") for n in ("3", "6", "12")}
+
+
+def test_bench_notices_wrong_results(cluster):
+    spoilt = ["pingpong", "strided", "bandwidth", "allreduce", "alltoall", "put"]
+    words = ["bench", "-s", "1000", *BRIEFLY, *spoilt, "bcast"]
+    job = cluster.mpiexec(EMPICH, [1, 1], *words, options=preload("spoil_results"), check=False)
+    assert job.status == 1
+    verdicts = {line.split()[0]: line.split()[-1] for line in job.output.splitlines()[2:9]}
+    assert verdicts == dict.fromkeys(spoilt, "WRONG") | {"bcast": "ok"}
+
+
+def test_bench_with_nothing_to_time_fails():
+    done = empich("bench", "pingpong")
+    assert done.returncode == 1
+    assert "two ranks" in done.stderr
+
+
+def test_tune_writes_the_winners_and_jobs_follow_them(cluster):
+    table = cluster.folder / "my table.json"
+    table.write_text("old")
+    link = cluster.folder / "link"
+    link.symlink_to(table)
+    words = ["tune", "-o", link, "--sizes", "1600,8,100"]
+    job = cluster.mpiexec(EMPICH, [2, 1], *words, options=preload("rigged_clock"))
+    assert "] 100%" in job.errors
+
+    def rules(nodes, ranks, large, **more):
+        layout = {"max_nodes": nodes, "max_ranks_per_node": ranks} | more
+        return [layout | {"max_bytes": 400, "algorithm": "ring"}, layout | {"algorithm": large}]
+
+    expected = rules(1, 2, "sl-a")
+    for ranks in (1, 2):
+        expected += rules(2, ranks, "hear", operation="integer-sum") + rules(2, ranks, "sl-a")
+    assert json.loads(table.read_text())["rules"][: len(expected)] == expected
+
+    env = {"MPIR_CVAR_ENCRYPT_TUNING_FILE": table, "MPIR_CVAR_ENCRYPT_REPORT": 1}
+    words = ["bench", "-s", "8,2000", "-t", "int", *BRIEFLY, "allreduce"]
+    report = cluster.mpiexec(EMPICH, [2, 1], *words, env=env).text
+    assert re.search(r"\bring\b", report)
+    assert re.search(r"\bhear\b", report)
+
+
+def test_tune_keeps_the_old_table_when_it_fails(cluster):
+    table = cluster.folder / "table.json"
+    table.write_text("old")
+    spoilt = {"options": preload("spoil_results"), "check": False}
+    job = cluster.mpiexec(EMPICH, [1, 1], "tune", "-o", table, *BRIEFLY, **spoilt)
+    assert job.status != 0
+    assert "wrong sum" in job.errors
+    assert "under mpiexec" in empich("tune", "-o", table).stderr
+    assert [path.read_text() for path in cluster.folder.glob("table*")] == ["old"]
+
+
+@pytest.mark.parametrize("path", ["missing/table.json", ".", "/dev/null"])
+def test_tune_refuses_a_bad_file_before_it_measures(cluster, path):
+    job = cluster.mpiexec(EMPICH, [1, 1], "tune", "-o", path, check=False)
+    assert job.status == 1
+    assert f"cannot write '{path}'" in job.errors
+    assert "tuning [" not in job.errors
