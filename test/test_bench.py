@@ -53,7 +53,9 @@ def test_both_libraries_are_timed_and_checked(interface):
 
 
 def test_osu_figures_become_ratios_beside_their_targets(tmp_path):
-    script(tmp_path / "osu_latency", 'echo "# Size"; echo "65536  ${TIME:-10.00}"; echo 1048576 4.0')
+    script(
+        tmp_path / "osu_latency", 'echo "# Size"; echo "65536  ${TIME:-10.00}"; echo 1048576 4.0'
+    )
     script(tmp_path / "osu_bw", 'echo "1000  ${RATE:-100.00}"')
     saved, plot = tmp_path / "saved.csv", tmp_path / "plot.svg"
     columns = ["--column", "peer=stock", "--set", "peer:TIME=30.0"]

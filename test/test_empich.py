@@ -141,11 +141,22 @@ def test_bench_runs_every_case(cluster):
 
 
 def test_bench_reduces_every_type_with_every_operation(cluster):
-    options = ["-s", "3..12", "-t", "double,float,INT,int64", "-p", "sum,max,prod,bxor", "-f", "csv"]
+    options = [
+        "-s",
+        "3..12",
+        "-t",
+        "double,float,INT,int64",
+        "-p",
+        "sum,max,prod,bxor",
+        "-f",
+        "csv",
+    ]
     job = cluster.mpiexec(EMPICH, [1, 1], "bench", *options, *BRIEFLY, "allreduce")
     rows = list(csv.DictReader(job.output.splitlines()))
     assert len({(row["type"], row["op"]) for row in rows}) == 4 * 4 - 2
-    assert {(row["bytes"], row["correct"]) for row in rows} == {(n, "true") for n in ("3", "6", "12")}
+    assert {(row["bytes"], row["correct"]) for row in rows} == {
+        (n, "true") for n in ("3", "6", "12")
+    }
 
 
 def test_bench_notices_wrong_results(cluster):

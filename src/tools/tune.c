@@ -82,7 +82,7 @@ static void read_options(session *tune, int argc, char **argv)
 /* Not only on a terminal: under mpiexec, standard error is always a pipe. */
 static void show_progress(const session *tune)
 {
-    if (tune->rank != 0 || tune->quiet)
+    if (tune->rank != 0 || tune->quiet || tune->race_count == 0)
         return;
     char bar[BAR_WIDTH + 1] = "";
     for (int i = 0; i < BAR_WIDTH; i++)
