@@ -1,0 +1,68 @@
+"""What is particular to the ucx wire. Other files run their tests on both wires."""
+
+import re
+import subprocess
+
+import pytest
+from harness import STAGE, STOCK, WIRES, finish, mpiexec_command
+
+UCX = WIRES["ucx"]
+
+# Calls that would let UCX match on, register or hand out the program's memory.
+FORBIDDEN = re.compile(r"ucp_(tag|put|get|rkey|ep_rkey|atomic|stream|mem|am_recv_data)|uct_|ucm_")
+
+
+def forbidden_imports(prefix):
+    command = ["nm", "--dynamic", "--undefined-only", prefix / "lib/libmpi.so.12"]
+    symbols = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
+    assert any(symbol.startswith("ucp_am_send") for symbol in symbols)
+    return [symbol for symbol in symbols if FORBIDDEN.match(symbol)]
+
+
+def test_libmpi_imports_only_active_messages():
+    assert forbidden_imports(STAGE) == []
+    assert "ucp_rkey_pack" in forbidden_imports(STOCK)
+
+
+def test_no_memory_hooks_whatever_the_environment_says(cluster):
+    env = UCX | {"UCX_MEM_LOG_LEVEL": "debug", "UCX_RCACHE_ENABLE": "y"}
+    assert "mmap: installing" not in cluster.mpiexec("mended", [1, 1], "none", env=env).text
+    assert "mmap: installing" in cluster.mpiexec("mended", [1, 1], "none", env=env, stock=True).text
+
+
+@pytest.mark.parametrize("transports", [{}, {"UCX_TLS": "all"}])
+def test_tcp_transport_is_off_unless_named(cluster, transports):
+    env = {"MPIR_CVAR_ENCRYPT_WIRE": "ucx"} | transports
+    job = cluster.mpiexec("mended", [1, 1], "none", env=env, check=False)
+    assert job.status != 0
+    assert "the ucx wire has no transport" in job.errors
+
+
+def on_host(cluster, host, script):
+    return cluster.run(["sh", "-ec", script], host=host).output
+
+
+def test_order_on_two_rails_of_unequal_speed(cluster):
+    """Small messages use one rail, and overtake the parts of large ones on the other."""
+    on_host(cluster, "host1", "ip link add eth1 mtu 9000 type veth peer name eth1 mtu 9000"
+            ' netns "$(cat /run/cluster/host2)"')  # fmt: skip
+    for number in (1, 2):
+        script = f"ip addr add 10.78.0.{number}/24 dev eth1; ip link set eth1 up; "
+        script += "tc qdisc add dev eth1 root tbf rate 4gbit burst 32k latency 20ms"
+        on_host(cluster, f"host{number}", script)
+    on_host(cluster, "host1", "until grep -q up /sys/class/net/eth1/operstate; do sleep 0.1; done")
+    env = UCX | {"UCX_NET_DEVICES": "eth0,eth1", "UCX_MAX_EAGER_RAILS": 2}
+    assert cluster.mpiexec("pt2pt", [1, 1], env=env).output == "done\n"
+    sent = on_host(cluster, "host1", "cat /sys/class/net/eth[01]/statistics/tx_bytes").split()
+    assert min(map(int, sent)) > max(map(int, sent)) / 4
+
+
+def test_a_silent_host_ends_the_job(cluster):
+    for host in ("host1", "host2"):
+        on_host(cluster, host, "echo 3 >/proc/sys/net/ipv4/tcp_retries2")
+    # Only the path between the ranks goes silent, so the launcher cannot be the one that notices.
+    env = UCX | {"MPIR_CVAR_ENCRYPT_TIMEOUT": 2}
+    job = cluster.start(mpiexec_command("soak", [1, 1], 60), env=env)
+    job.stdout.readline()
+    on_host(cluster, "host1", "ip route add blackhole 10.77.0.2/32")
+    assert "lost its connection" in finish(job, 30, check=False).errors
