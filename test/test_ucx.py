@@ -13,10 +13,11 @@ FORBIDDEN = re.compile(r"ucp_(tag|put|get|rkey|ep_rkey|atomic|stream|mem|am_recv
 
 
 def forbidden_imports(prefix):
-    command = ["nm", "--dynamic", "--undefined-only", prefix / "lib/libmpi.so.12"]
-    symbols = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
-    assert any(symbol.startswith("ucp_am_send") for symbol in symbols)
-    return [symbol for symbol in symbols if FORBIDDEN.match(symbol)]
+    """Strings show both the linker's imports and the names given to dlsym."""
+    command = ["strings", "--data", prefix / "lib/libmpi.so.12"]
+    names = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
+    assert any(name.startswith("ucp_am_send") for name in names)
+    return [name for name in names if FORBIDDEN.match(name)]
 
 
 def test_libmpi_imports_only_active_messages():
@@ -25,9 +26,14 @@ def test_libmpi_imports_only_active_messages():
 
 
 def test_no_memory_hooks_whatever_the_environment_says(cluster):
-    env = UCX | {"UCX_MEM_LOG_LEVEL": "debug", "UCX_RCACHE_ENABLE": "y"}
+    env = UCX | {"UCX_MEM_LOG_LEVEL": "debug", "UCX_RCACHE_ENABLE": "y", "UCX_MEM_EVENTS": "y"}
     assert "mmap: installing" not in cluster.mpiexec("mended", [1, 1], "none", env=env).text
     assert "mmap: installing" in cluster.mpiexec("mended", [1, 1], "none", env=env, stock=True).text
+
+
+def test_only_its_wire_loads_ucx(cluster, wire):
+    job = cluster.mpiexec("mended", [1, 1], "none", env=wire | {"LD_DEBUG": "files"})
+    assert ("libucs" in job.errors) == (wire == UCX)
 
 
 @pytest.mark.parametrize("transports", [{}, {"UCX_TLS": "all"}])
@@ -63,6 +69,7 @@ def test_a_silent_host_ends_the_job(cluster):
     # Only the path between the ranks goes silent, so the launcher cannot be the one that notices.
     env = UCX | {"MPIR_CVAR_ENCRYPT_TIMEOUT": 2}
     job = cluster.start(mpiexec_command("soak", [1, 1], 60), env=env)
-    job.stdout.readline()
-    on_host(cluster, "host1", "ip route add blackhole 10.77.0.2/32")
+    traffic = "$(cat /sys/class/net/eth0/statistics/tx_bytes)"
+    on_host(cluster, "host1", f"until [ {traffic} -gt 1000000 ]; do sleep 0.1; done")
+    on_host(cluster, "host1", "ip neighbour replace 10.77.0.2 lladdr 02:00:00:00:00:01 dev eth0")
     assert "lost its connection" in finish(job, 30, check=False).errors

@@ -15,6 +15,7 @@ core_sources += src/net/tcp_address.c
 core_sources += src/net/wire_tcp.c
 core_sources += src/net/liveness.c
 core_sources += src/net/ucx_inbox.c
+core_sources += src/net/ucx_library.c
 core_sources += src/net/ucx_path.c
 core_sources += src/net/ucx_worker.c
 core_sources += src/net/wire_ucx.c

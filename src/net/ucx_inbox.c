@@ -39,7 +39,7 @@ static void discard(em_ucx_inbox *inbox, piece *old)
     TAILQ_REMOVE(&inbox->pieces, old, order);
     total -= cost(old->size);
     if (old->bytes != old->copy)
-        ucp_am_data_release(em_ucx.worker, old->bytes);
+        em_ucp.ucp_am_data_release(em_ucx.worker, old->bytes);
     free(old);
 }
 

@@ -66,7 +66,7 @@ bool em_ucx_paths_start(void)
                                                     .packed_size = packed_size,
                                                     .pack = pack,
                                                     .finish = finish_packing};
-    return ucp_dt_create_generic(&operations, NULL, &message_type) == UCS_OK;
+    return em_ucp.ucp_dt_create_generic(&operations, NULL, &message_type) == UCS_OK;
 }
 
 static int to_errno(ucs_status_t status)
@@ -106,7 +106,7 @@ static void on_closed(void *request, ucs_status_t status, void *unused)
 {
     (void)status, (void)unused;
     closing_count--;
-    ucp_request_free(request);
+    em_ucp.ucp_request_free(request);
 }
 
 /* UCX calls no error handler after this, and completes the messages that still wait. */
@@ -118,7 +118,7 @@ static void close_path(em_ucx_path *path, bool flush)
                                   .cb.send = on_closed};
     TAILQ_REMOVE(&paths, path, all);
     unused_count--;
-    closing_count += UCS_PTR_IS_PTR(ucp_ep_close_nbx(path->endpoint, &params));
+    closing_count += UCS_PTR_IS_PTR(em_ucp.ucp_ep_close_nbx(path->endpoint, &params));
     path->endpoint = NULL;
     free_if_done(path);
 }
@@ -130,10 +130,10 @@ void em_ucx_paths_stop(double deadline)
         close_path(path, !path->error && em_now() < deadline);
     }
     while (closing_count > 0 && em_now() < deadline) {
-        if (!ucp_worker_progress(em_ucx.worker))
+        if (!em_ucp.ucp_worker_progress(em_ucx.worker))
             sched_yield();
     }
-    ucp_dt_destroy(message_type);
+    em_ucp.ucp_dt_destroy(message_type);
 }
 
 static em_ucx_path *find(const uint8_t *address, size_t size)
@@ -159,7 +159,7 @@ static ucs_status_t connect_path(em_ucx_path *path)
                               .address = (const ucp_address_t *)padded,
                               .err_mode = UCP_ERR_HANDLING_MODE_PEER,
                               .err_handler = {.cb = fail, .arg = path}};
-    return ucp_ep_create(em_ucx.worker, &params, &path->endpoint);
+    return em_ucp.ucp_ep_create(em_ucx.worker, &params, &path->endpoint);
 }
 
 static void close_spare_paths(void)
@@ -207,7 +207,7 @@ static void on_sent(void *request, ucs_status_t status, void *context)
     path->waiting_messages--;
     free_if_done(path);
     free(context);
-    ucp_request_free(request);
+    em_ucp.ucp_request_free(request);
 }
 
 /* UCX's short protocol copies the bytes within the call, or refuses them. */
@@ -216,8 +216,8 @@ static bool send_at_once(em_ucx_path *path, const uint8_t *header, const void *b
     ucp_request_param_t params = {.op_attr_mask =
                                       UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL,
                                   .flags = UCP_AM_SEND_FLAG_EAGER};
-    return !ucp_am_send_nbx(path->endpoint, EM_UCX_MESSAGE_ID, header, EM_UCX_HEADER_BYTES, bytes,
-                            size, &params);
+    return !em_ucp.ucp_am_send_nbx(path->endpoint, EM_UCX_MESSAGE_ID, header, EM_UCX_HEADER_BYTES,
+                                   bytes, size, &params);
 }
 
 static ucs_status_t send_packed(em_ucx_path *path, const uint8_t *header, const void *bytes,
@@ -237,8 +237,8 @@ static ucs_status_t send_packed(em_ucx_path *path, const uint8_t *header, const 
                                   .memory_type = UCS_MEMORY_TYPE_HOST,
                                   .cb.send = on_sent,
                                   .user_data = sent};
-    ucs_status_ptr_t request = ucp_am_send_nbx(path->endpoint, EM_UCX_MESSAGE_ID, sent->header,
-                                               EM_UCX_HEADER_BYTES, sent, 1, &params);
+    ucs_status_ptr_t request = em_ucp.ucp_am_send_nbx(
+        path->endpoint, EM_UCX_MESSAGE_ID, sent->header, EM_UCX_HEADER_BYTES, sent, 1, &params);
     if (!UCS_PTR_IS_PTR(request)) {
         free(sent);
         return UCS_PTR_STATUS(request);

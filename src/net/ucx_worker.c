@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <ucs/debug/log_def.h>
 
 #define VALUE_BYTES 256
 
@@ -72,7 +71,7 @@ static void read_setting(const ucp_config_t *config, const char *name, char valu
     FILE *stream = open_memstream(&text, &size);
     if (!stream)
         return;
-    ucp_config_print(config, stream, "", UCS_CONFIG_PRINT_CONFIG);
+    em_ucp.ucp_config_print(config, stream, "", UCS_CONFIG_PRINT_CONFIG);
     fclose(stream);
     snprintf(key, sizeof key, "\nUCX_%s=", name);
     const char *found = strstr(text, key);
@@ -88,7 +87,7 @@ EM_PRINTF(3) static bool set(ucp_config_t *config, const char *name, const char 
     va_start(arguments, format);
     vsnprintf(value, sizeof value, format, arguments);
     va_end(arguments);
-    return ucp_config_modify(config, name, value) == UCS_OK;
+    return em_ucp.ucp_config_modify(config, name, value) == UCS_OK;
 }
 
 static bool tune_tcp(ucp_config_t *config, const em_wire_options *options, bool has_rails)
@@ -124,7 +123,7 @@ static bool choose_transports(ucp_config_t *config, const em_wire_options *optio
 static ucs_status_t open_context(const em_wire_options *options)
 {
     ucp_config_t *config;
-    ucs_status_t status = ucp_config_read(NULL, NULL, &config);
+    ucs_status_t status = em_ucp.ucp_config_read(NULL, NULL, &config);
     if (status != UCS_OK)
         return status;
     bool is_set = choose_transports(config, options) &&
@@ -133,8 +132,10 @@ static ucs_status_t open_context(const em_wire_options *options)
     for (size_t i = 0; i < sizeof required_settings / sizeof *required_settings; i++)
         is_set = is_set && set(config, required_settings[i][0], "%s", required_settings[i][1]);
     ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_AM};
-    status = is_set ? ucp_init(&params, config, &context) : UCS_ERR_INVALID_PARAM;
-    ucp_config_release(config);
+    status = is_set
+                 ? em_ucp.ucp_init_version(UCP_API_MAJOR, UCP_API_MINOR, &params, config, &context)
+                 : UCS_ERR_INVALID_PARAM;
+    em_ucp.ucp_config_release(config);
     return status;
 }
 
@@ -142,7 +143,7 @@ static ucs_status_t open_worker(ucp_am_recv_callback_t on_message)
 {
     ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                   .thread_mode = UCS_THREAD_MODE_SERIALIZED};
-    ucs_status_t status = ucp_worker_create(context, &params, &em_ucx.worker);
+    ucs_status_t status = em_ucp.ucp_worker_create(context, &params, &em_ucx.worker);
     if (status != UCS_OK)
         return status;
     ucp_am_handler_param_t handler = {.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID |
@@ -151,7 +152,7 @@ static ucs_status_t open_worker(ucp_am_recv_callback_t on_message)
                                       .id = EM_UCX_MESSAGE_ID,
                                       .cb = on_message,
                                       .flags = UCP_AM_FLAG_WHOLE_MSG};
-    return ucp_worker_set_am_recv_handler(em_ucx.worker, &handler);
+    return em_ucp.ucp_worker_set_am_recv_handler(em_ucx.worker, &handler);
 }
 
 static void list_devices(void)
@@ -161,7 +162,7 @@ static void list_devices(void)
     FILE *stream = open_memstream(&text, &size);
     if (!stream)
         return;
-    ucp_context_print_info(context, stream);
+    em_ucp.ucp_context_print_info(context, stream);
     fclose(stream);
     char device[64];
     for (const char *at = text; (at = strstr(at, " flags ")); at++) {
@@ -174,16 +175,16 @@ static void list_devices(void)
 static int find_address(em_error *error)
 {
     ucp_worker_attr_t worker = {.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS};
-    ucs_status_t status = ucp_worker_query(em_ucx.worker, &worker);
+    ucs_status_t status = em_ucp.ucp_worker_query(em_ucx.worker, &worker);
     if (status != UCS_OK)
         return em_fail(error, "UCX gave no address: %s. Set MPIR_CVAR_ENCRYPT_WIRE to tcp.",
-                       ucs_status_string(status));
+                       em_ucp.ucs_status_string(status));
     bool fits = worker.address_length <= EM_ADDRESS_MAX_BYTES;
     if (fits) {
         em_ucx.address.size = worker.address_length;
         memcpy(em_ucx.address.bytes, worker.address, worker.address_length);
     }
-    ucp_worker_release_address(em_ucx.worker, worker.address);
+    em_ucp.ucp_worker_release_address(em_ucx.worker, worker.address);
     return fits ? 0
                 : em_fail(error,
                           "this host has too many UCX devices: its address takes %zu bytes, and "
@@ -203,18 +204,20 @@ static int explain(ucs_status_t status, em_error *error)
     return em_fail(error,
                    "UCX cannot start: %s (%s). Check the UCX_ variables, MPIR_CVAR_PORT_RANGE and "
                    "the limit on locked memory (ulimit -l), or set MPIR_CVAR_ENCRYPT_WIRE to tcp.",
-                   ucs_status_string(status), complaints);
+                   em_ucp.ucs_status_string(status), complaints);
 }
 
 int em_ucx_worker_start(const em_wire_options *options, ucp_am_recv_callback_t on_message,
                         em_error *error)
 {
+    if (em_ucx_load(error) != 0)
+        return -1;
     complaints[0] = '\0';
-    ucs_log_push_handler(keep_complaint);
+    em_ucp.ucs_log_push_handler(keep_complaint);
     ucs_status_t status = open_context(options);
     if (status == UCS_OK)
         status = open_worker(on_message);
-    ucs_log_pop_handler();
+    em_ucp.ucs_log_pop_handler();
     if ((status == UCS_OK ? find_address(error) : explain(status, error)) != 0) {
         em_ucx_worker_stop();
         return -1;
@@ -228,9 +231,9 @@ int em_ucx_worker_start(const em_wire_options *options, ucp_am_recv_callback_t o
 void em_ucx_worker_stop(void)
 {
     if (em_ucx.worker)
-        ucp_worker_destroy(em_ucx.worker);
+        em_ucp.ucp_worker_destroy(em_ucx.worker);
     if (context)
-        ucp_cleanup(context);
+        em_ucp.ucp_cleanup(context);
     context = NULL;
     em_ucx = (em_ucx_state){0};
 }

@@ -3,8 +3,7 @@
 #ifndef EM_NET_UCX_WORKER_H
 #define EM_NET_UCX_WORKER_H
 
-#include <ucp/api/ucp.h>
-
+#include "net/ucx_library.h"
 #include "net/wire.h"
 
 #define EM_UCX_MESSAGE_ID 0

@@ -264,7 +264,7 @@ static ssize_t ucx_receive(em_stream *base, void *bytes, size_t size)
     inbox->room = size;
     em_ucx_inbox_drain(inbox);
     if (stream == bulk && inbox->room == size && em_ucx_inbox_total() < UNREAD_MAX_BYTES) {
-        ucp_worker_progress(em_ucx.worker);
+        em_ucp.ucp_worker_progress(em_ucx.worker);
         was_driven = true;
         em_ucx_inbox_drain(inbox);
     }
@@ -350,7 +350,7 @@ static void drive(void)
         is_behind |= em_ucx_inbox_is_ready(&stream->inbox);
     }
     if (!was_driven && !is_behind)
-        ucp_worker_progress(em_ucx.worker);
+        em_ucp.ucp_worker_progress(em_ucx.worker);
     was_driven = false;
     if (em_ucx_paths_have_failed())
         for_each_stream(activate);

@@ -129,7 +129,7 @@ static void test_a_slow_reader_stops_the_sender(void)
     size_t sent = 0, received = 0;
     for (int i = 0; i < 2000; i++) {
         sent += (size_t)wire->send(connector, sample, sizeof sample);
-        ucp_worker_progress(em_ucx.worker);
+        em_ucp.ucp_worker_progress(em_ucx.worker);
     }
     CHECK(sent >= EM_UCX_WINDOW / 2 && sent <= EM_UCX_WINDOW + EM_UCX_PIECE_MAX_BYTES);
     CHECK(!is_reported(connector));
