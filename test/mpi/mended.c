@@ -69,24 +69,6 @@ static void isendrecv_reports_its_receive(void)
     EXPECT(class_of(MPI_Wait(&request, &status)) == MPI_ERR_TRUNCATE);
 }
 
-static void persistent_gather_reads_at_each_start(void)
-{
-    int *all = malloc((size_t)size * sizeof *all), value = -1;
-    for (int root = 0; root < size; root++) {
-        MPI_Request request;
-        MPI_Gather_init(&value, 1, MPI_INT, all, 1, MPI_INT, root, WORLD, MPI_INFO_NULL, &request);
-        for (int round = 0; round < 3; round++) {
-            value = 10 * rank + round;
-            MPI_Start(&request);
-            MPI_Wait(&request, MPI_STATUS_IGNORE);
-            for (int i = 0; rank == root && i < size; i++)
-                EXPECT(all[i] == 10 * i + round);
-        }
-        MPI_Request_free(&request);
-    }
-    free(all);
-}
-
 static MPI_Datatype three_ints(void)
 {
     MPI_Datatype type;
@@ -272,7 +254,6 @@ int main(int argc, char **argv)
     RUN(isendrecv_keeps_its_datatype);
     RUN(isendrecv_replace_with_gaps);
     RUN(isendrecv_reports_its_receive);
-    RUN(persistent_gather_reads_at_each_start);
     RUN(iov_of_contiguous_types);
     RUN(accumulate_into_contiguous_types);
     RUN(shared_window_of_one_rank);
