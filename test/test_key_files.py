@@ -5,8 +5,8 @@ import shutil
 import stat
 
 import pytest
-from harness import ROOT, STOCK, program
-from launching import EMPICH, KEY_FILE, REPORT, expect_refusal, expect_sums, key_in, keygen
+from harness import ROOT, STOCK, finish, mpiexec_command, program
+from launching import EMPICH, KEY_FILE, REPORT, eventually, expect_refusal, expect_sums, key_in, keygen
 
 SAMPLE = ROOT / "test/data/key-format-1"
 
@@ -91,3 +91,41 @@ def test_no_key_or_different_keys_stop_initialisation(cluster, how):
     keys = keygen(cluster, "one"), keygen(cluster, "two")
     expect_refusal(under_stock(cluster, how, keys), "key file")
     expect_sums(under_stock(cluster, how, keys[:1] * 2), 2)
+
+
+# What the first job's ranks send to their port reaches the second job's, whose own ranks get nowhere.
+CROSSED_PORTS = """
+table ip crossed {
+    chain hold { type filter hook output priority -300; tcp dport 50002 drop; }
+    chain cross { type nat hook output priority -100; tcp dport 50001 dnat to :50002; }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("stock", "steps"),
+    [(False, None), (True, None), (True, (0, 1)), (True, (0, 0))],
+    ids=["mpiexec", "stock mpiexec", "two steps", "control: one step"],
+)
+def test_two_jobs_with_one_key_file_cannot_be_joined(cluster, stock, steps):
+    key = keygen(cluster)
+    for host in ("host1", "host2"):
+        cluster.run(["nft", "-f", "-"], host, stdin=CROSSED_PORTS)
+
+    def start(job):
+        ports = ["-genv", "MPIR_CVAR_PORT_RANGE", f"{50001 + job}:{50001 + job}"]
+        step = ["-genv", "SLURM_JOB_ID", 7, "-genv", "SLURM_STEP_ID", steps[job]] if steps else []
+        how = {"stock": stock, "options": ports + step}
+        command = mpiexec_command(program("launched"), [1, 1], "init", **how)
+        return cluster.start(command, env={KEY_FILE: key})
+
+    def sockets(host, *options):
+        return cluster.run(["ss", "-Hnt", *options, "sport = 50002"], host).output
+
+    start(1)
+    eventually(lambda: sockets("host1", "-l") and sockets("host2", "-l"), "the second job's ports")
+    first = start(0)
+    if steps == (0, 0):
+        eventually(lambda: "bytes_sent" in sockets("host1", "-i"), "an answer to the other job")
+    else:
+        expect_refusal(finish(first, check=False), "authentication failed")

@@ -1,4 +1,4 @@
-"""The job secret reaches no argv, environment, PMI message, log, packet or core dump."""
+"""No secret reaches an argv, environment, PMI message, log, packet or core dump."""
 
 import base64
 import re
@@ -36,7 +36,24 @@ def core_of(cluster, pid, everything=False):
     steps = [f"set dump-excluded-mappings {'on' if everything else 'off'}", f"gcore {core}"]
     options = [word for step in steps for word in ("-ex", step)]
     cluster.run(["gdb", "-nx", "-batch", "--readnever", "-p", pid, *options])
-    return core.read_bytes()
+    with core.open("rb") as file:  # nearly all of it is empty pages, which are slow to search
+        empty = bytes(4096)
+        return b"".join(page for page in iter(lambda: file.read(4096), b"") if page != empty)
+
+
+def secret_blocks(cluster, pid):
+    """The random-looking 16-byte blocks of a process's secret memory: its traffic keys and their
+    expanded forms, beside the job secret."""
+    maps = read_inside(cluster, f"/proc/{pid}/smaps").decode()
+    anonymous = r"^(\w+)-(\w+) rw-p 0+ 00:00 0 *\n(?:[A-Z].*\n)*?VmFlags:.* dd "
+    copies = [
+        f"dd if=/proc/{pid}/mem iflag=skip_bytes,count_bytes bs=4k"
+        f" skip=$((0x{start})) count=$((0x{end} - 0x{start}))"
+        for start, end in re.findall(anonymous, maps, re.MULTILINE)
+    ]
+    memory = base64.b64decode(cluster.run(["sh", "-c", f"({'; '.join(copies)}) | base64"]).output)
+    blocks = {memory[at : at + 16] for at in range(0, len(memory), 16)}
+    return {block for block in blocks if len(set(block)) > 12}
 
 
 @pytest.mark.parametrize("source", ["mpiexec", "key file"])
@@ -57,8 +74,9 @@ def test_the_secret_is_in_no_argv_environment_log_packet_or_core(cluster, source
         assert not holds(base64.b64decode(visible), key)
 
         for pid in (held.mpiexec, pids(cluster, "-x", "hydra_pmi_proxy")[0], held.ranks[1]):
-            core = core_of(cluster, pid)
+            core, others = core_of(cluster, pid), secret_blocks(cluster, pid)
             assert holds(core, CANARY) and not holds(core, key), pid
+            assert len(others) > 20 and not [block for block in others if block in core], pid
         assert holds(core_of(cluster, held.mpiexec, everything=True), key)
         job = held.release()
     log = (held.early_output + job.text).encode()
@@ -84,5 +102,15 @@ def unescape(found):
 def test_each_job_draws_its_own_secret(cluster):
     jobs = [HeldJob(cluster, [1, 1]) for _ in range(2)]
     assert len({key_of(cluster, job.ranks[0]) for job in jobs}) == 2
+    for job in jobs:
+        job.release()
+
+
+def test_two_jobs_with_one_key_file_share_no_traffic_key(cluster):
+    path = keygen(cluster)
+    jobs = [HeldJob(cluster, [1, 1], env={KEY_FILE: path}) for _ in range(2)]
+    (a0, a1), (b0, b1) = ([secret_blocks(cluster, job.ranks[r]) for r in (0, 1)] for job in jobs)
+    assert len(a0 & a1) > 20 and len(b0 & b1) > 20
+    assert (a0 | a1) & (b0 | b1) <= {key_in(path)[:16], key_in(path)[16:]}
     for job in jobs:
         job.release()
