@@ -23,7 +23,14 @@ def test_point_to_point_within_and_between_hosts(wire):
 
 def test_ends_that_chop_differently(cluster, wire):
     binary = mpiexec_command("pt2pt", [1, 1])[-1]
-    first = ["-env", "MPIR_CVAR_ENCRYPT_THREADS", 3, "-env", "MPIR_CVAR_ENCRYPT_CHUNK_SIZE", "50001"]
+    first = [
+        "-env",
+        "MPIR_CVAR_ENCRYPT_THREADS",
+        3,
+        "-env",
+        "MPIR_CVAR_ENCRYPT_CHUNK_SIZE",
+        "50001",
+    ]
     second = ["-env", "MPIR_CVAR_ENCRYPT_THREADS", 2, "-env", "MPIR_CVAR_ENCRYPT_CHUNK_SIZE", "1M"]
     command = [STAGE / "bin/mpiexec", "-n", 1, *first, binary, ":", "-n", 1, *second, binary]
     assert cluster.run(command, env=wire | setting(REKEY_BYTES=300000)).output == "done\n"
@@ -130,7 +137,9 @@ def test_a_bad_setting_names_its_cure(cluster, name, value, cure):
 def test_a_misspelt_setting_gets_the_nearest_name(cluster):
     job = cluster.mpiexec("encryption_info", [1, 1], env=setting(ALREDUCE="rd", WIRE="TCP"))
     assert job.errors.count("Did you mean") == 1
-    assert "ALREDUCE is not a setting" in job.errors and "MPIR_CVAR_ENCRYPT_ALLREDUCE?" in job.errors
+    assert (
+        "ALREDUCE is not a setting" in job.errors and "MPIR_CVAR_ENCRYPT_ALLREDUCE?" in job.errors
+    )
 
 
 def test_ranks_that_disagree_are_named(cluster):

@@ -65,4 +65,7 @@ $(units): unit/%: obj/$$(*D)/test/unit/$$(*F).o obj/$$(*D)/core.a $(libcrypto)
 	$(AM_V_GEN)mkdir -p $(@D) && \
 	$(CC) $($(*D)_flags) $(em_ldflags) $(filter obj/%,$^) $(core_libs) -o $@
 
+obj/bench-chopping: obj/plain/maint/benchmark/chopping.o obj/plain/core.a $(libcrypto)
+	$(AM_V_GEN)$(CC) $(em_ldflags) $(filter obj/%,$^) $(core_libs) -o $@
+
 -include $(shell find obj -name '*.d' 2>/dev/null)

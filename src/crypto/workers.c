@@ -25,10 +25,9 @@ static struct {
     void *context;
     int count;
 
-    _Alignas(64) atomic_int unclaimed;
+    atomic_int unclaimed, finished;
     atomic_int wanted; /* workers that the current run may use */
     atomic_bool stopping;
-    _Alignas(64) atomic_int finished;
     int started;
     worker workers[EM_THREADS_MAX - 1];
 } pool;

@@ -61,7 +61,8 @@ em_chop em_chop_plan(const em_chop_costs *costs, uint64_t size, int threads, siz
 {
     if (chunk_bytes == 0)
         chunk_bytes = model_chunk_bytes(costs, size, threads, backlog);
-    em_chop chop = {.threads = threads, .segments = (int)divide_up(chunk_bytes, EM_RECORD_MAX_BODY)};
+    em_chop chop = {.threads = threads,
+                    .segments = (int)divide_up(chunk_bytes, EM_RECORD_MAX_BODY)};
     /* Every thread gets the same share. */
     chop.segments = (int)divide_up((uint64_t)chop.segments, (uint64_t)threads) * threads;
     chop.segment_bytes =

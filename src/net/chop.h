@@ -18,6 +18,9 @@ typedef struct {
     size_t segment_bytes;
 } em_chop;
 
+/* What one more chunk costs a TCP sender: see docs/performance.md. */
+#define EM_SEND_SECONDS 4.5e-6
+
 /* The pipeline model's constants. */
 typedef struct {
     double send_seconds;   /* the fixed cost of handing one chunk to the wire */

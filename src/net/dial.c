@@ -62,8 +62,8 @@ static void try_next_route(em_dial *dial)
 static void end_round(em_dial *dial)
 {
     dial->failed_rounds += dial->round_counts;
-    bool timed_out = dial->round_counts && em_now_coarse() - dial->started >
-                                               em_net.config.wire_options.timeout_seconds;
+    bool timed_out = dial->round_counts &&
+                     em_now_coarse() - dial->started > em_net.config.wire_options.timeout_seconds;
     dial->gave_up = dial->failed_rounds == ROUNDS || (timed_out && dial->failed_rounds > 1);
     dial->next_attempt = em_now_coarse() + FIRST_PAUSE_SECONDS * (1 << dial->failed_rounds) / 2;
     dial->next_route = 0;
@@ -121,7 +121,8 @@ void em_dial_end(em_peer *peer)
 void em_dial_check_times(double now)
 {
     em_dial *dial;
-    LIST_FOREACH (dial, &dials, all) {
+    LIST_FOREACH(dial, &dials, all)
+    {
         while (!dial->gave_up && dial->next_route < dial->routes && now >= dial->next_attempt)
             try_next_route(dial);
     }

@@ -207,7 +207,8 @@ static void take_answer(em_link *link)
 static bool own_link_wins(int rank)
 {
     em_link *link;
-    TAILQ_FOREACH (link, &outgoing, pending) {
+    TAILQ_FOREACH(link, &outgoing, pending)
+    {
         if (link->rank == rank && link->stage == EM_LINK_AWAITS_ACCEPT)
             return em_net.config.rank < rank;
     }
@@ -273,7 +274,8 @@ static bool make_room(void)
 {
     double now = em_now_coarse();
     em_link *link;
-    TAILQ_FOREACH (link, &incoming, pending) {
+    TAILQ_FOREACH(link, &incoming, pending)
+    {
         if (now - link->started > (link->stage == EM_LINK_AWAITS_HELLO
                                        ? GRACE_BEFORE_HELLO_SECONDS
                                        : GRACE_AFTER_HELLO_SECONDS)) {

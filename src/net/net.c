@@ -15,9 +15,6 @@
 #define READY_STREAMS_MAX 64
 #define CREDIT_BUDGET_BYTES ((uint64_t)32 << 20)
 
-/* What one more chunk costs a TCP sender: see docs/performance.md. */
-#define SEND_SECONDS 4.5e-6
-
 em_net_state em_net;
 
 static double last_timer_check, next_sweep, next_liveness_check;
@@ -108,7 +105,7 @@ int em_net_start(const em_net_config *config, em_address *own, em_error *error)
     pthread_once(&once, watch_forks);
     em_net = (em_net_state){.config = *config,
                             .credit_budget = CREDIT_BUDGET_BYTES,
-                            .costs.send_seconds = SEND_SECONDS};
+                            .costs.send_seconds = EM_SEND_SECONDS};
     STAILQ_INIT(&em_net.due_peers);
     STAILQ_INIT(&em_net.finished);
     if (config->wire->start(&config->wire_options, own, error) != 0)
@@ -134,7 +131,8 @@ static void sweep_peers(double now)
         next_liveness_check = now + em_net.config.wire_options.timeout_seconds / 4.0;
     next_sweep = now + 1;
     em_peer *peer;
-    LIST_FOREACH (peer, &em_net.all_peers, all) {
+    LIST_FOREACH(peer, &em_net.all_peers, all)
+    {
         if (!peer->link)
             continue;
         if (check_liveness && em_net.config.wire->is_dead(peer->link->stream))
@@ -209,7 +207,8 @@ static bool close_peers(void)
 {
     bool closed = true;
     em_peer *peer;
-    LIST_FOREACH (peer, &em_net.all_peers, all) {
+    LIST_FOREACH(peer, &em_net.all_peers, all)
+    {
         if (!peer->link)
             continue;
         em_peer_send_control(peer, EM_ENVELOPE_CLOSE, &(em_message){0});

@@ -196,8 +196,8 @@ bool em_peer_receive(em_peer *peer)
     size_t total = 0;
     for (bool more = true; more && total < TURN_BYTES;) {
         size_t wanted = prepare_read(peer);
-        ssize_t got =
-            em_net.config.wire->receive(peer->link->stream, peer->in->bytes + peer->in->end, wanted);
+        ssize_t got = em_net.config.wire->receive(peer->link->stream,
+                                                  peer->in->bytes + peer->in->end, wanted);
         if (got < 0 && !peer->close_received)
             em_peer_lost(peer, errno);
         if (got <= 0)

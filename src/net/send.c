@@ -22,7 +22,8 @@
 /* With more sends outstanding, threads would only compete with the ranks that are receiving. */
 #define THREADED_OUTSTANDING_MAX 64
 
-_Static_assert(BATCH_BYTES + EM_RECORD_MAX_BODY + EM_CHUNK_MAX_BYTES + (16 << 10) <= EM_BUFFER_BYTES,
+_Static_assert(BATCH_BYTES + EM_RECORD_MAX_BODY + EM_CHUNK_MAX_BYTES + (16 << 10) <=
+                   EM_BUFFER_BYTES,
                "a batch must fit its buffer");
 
 static bool is_announced(const em_outgoing *item)
@@ -66,8 +67,8 @@ static void plan_chunks(em_outgoing *item)
         threads = em_net.config.callbacks.threads();
     if (em_net.costs.cipher_seconds == 0)
         em_net.costs.cipher_seconds = em_chop_measure_cipher();
-    item->chop =
-        em_chop_plan(&em_net.costs, size, threads, em_net.config.chunk_bytes, em_net.unreported > 1);
+    item->chop = em_chop_plan(&em_net.costs, size, threads, em_net.config.chunk_bytes,
+                              em_net.unreported > 1);
 }
 
 static void seal_segment(void *records, int index)
@@ -210,7 +211,8 @@ static em_outgoing *enqueue(em_peer *peer, em_envelope_type type, const em_messa
     if (message->header_size > 0)
         memcpy(item->header, message->header, message->header_size);
     item->message.header = item->header;
-    STAILQ_INSERT_TAIL(message->mode == EM_SEND_URGENT ? &peer->urgent : &peer->queued, item, queue);
+    STAILQ_INSERT_TAIL(message->mode == EM_SEND_URGENT ? &peer->urgent : &peer->queued, item,
+                       queue);
     em_net.unreported++;
     return item;
 }

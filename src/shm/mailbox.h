@@ -2,8 +2,8 @@
  * and only its owner empties, in order.
  *
  * A cell announces itself by its own sequence number, so a small message moves only the cache lines
- * that it occupies. A linked queue with a free list moves about twice as many. A process makes these
- * calls from one thread at a time. */
+ * that it occupies. A linked queue with a free list moves about twice as many. A process makes
+ * these calls from one thread at a time. */
 #ifndef EM_SHM_MAILBOX_H
 #define EM_SHM_MAILBOX_H
 

@@ -32,8 +32,8 @@ static void try_dynamic_processes(void)
     MPI_Comm other;
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
-    expect_refusal(MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other,
-                                  MPI_ERRCODES_IGNORE));
+    expect_refusal(MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD,
+                                  &other, MPI_ERRCODES_IGNORE));
     expect_refusal(MPI_Comm_accept(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other));
     expect_refusal(MPI_Comm_connect(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other));
     expect_refusal(MPI_Open_port(MPI_INFO_NULL, port));

@@ -107,7 +107,8 @@ static void contact_peers(void)
         if (rank == hub)
             MPI_Send(buffer, BYTES, MPI_BYTE, peer, 0, WORLD);
         if (rank == hub || rank == peer)
-            MPI_Recv(buffer, BYTES, MPI_BYTE, rank == hub ? peer : hub, 0, WORLD, MPI_STATUS_IGNORE);
+            MPI_Recv(buffer, BYTES, MPI_BYTE, rank == hub ? peer : hub, 0, WORLD,
+                     MPI_STATUS_IGNORE);
         if (rank == peer)
             MPI_Send(buffer, BYTES, MPI_BYTE, hub, 0, WORLD);
     }

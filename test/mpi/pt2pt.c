@@ -4,7 +4,7 @@
 #define WORLD MPI_COMM_WORLD
 #define BLANK 99
 
-static const int sizes[] = {0,     1,     4096,   4097,    16384,   16385,
+static const int sizes[] = {0,     1,      4096,   4097,    16384,   16385,
                             62465, 131073, 400001, 2097152, 2097153, 5000003};
 
 static bool sending;
@@ -38,8 +38,8 @@ static void receive_one(uint8_t *got, int size, receive_way way, int tag)
             MPI_Barrier(pair);
             MPI_Probe(other, tag, pair, &status);
         }
-        MPI_Irecv(got, size, MPI_BYTE, wild ? MPI_ANY_SOURCE : other, wild ? MPI_ANY_TAG : tag, pair,
-                  &request);
+        MPI_Irecv(got, size, MPI_BYTE, wild ? MPI_ANY_SOURCE : other, wild ? MPI_ANY_TAG : tag,
+                  pair, &request);
         if (!late)
             MPI_Barrier(pair);
         MPI_Wait(&request, &status);

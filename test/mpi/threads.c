@@ -16,7 +16,8 @@ static void *exchange(void *argument)
     int tag = *(int *)argument;
     for (int round = 0; round < 24; round++) {
         int bytes = sizes[(round + tag) % 4];
-        uint8_t *out = pattern_new((size_t)bytes, tag + round), *in = pattern_new((size_t)bytes, -1);
+        uint8_t *out = pattern_new((size_t)bytes, tag + round),
+                *in = pattern_new((size_t)bytes, -1);
         MPI_Sendrecv(out, bytes, MPI_BYTE, (rank + 1) % size, tag, in, bytes, MPI_BYTE,
                      round % 2 ? MPI_ANY_SOURCE : (rank + size - 1) % size, tag, MPI_COMM_WORLD,
                      MPI_STATUS_IGNORE);

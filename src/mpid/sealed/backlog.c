@@ -42,7 +42,8 @@ static void release_from(int source, int context, const entry *last)
 void em_backlog_release(int source, int tag, int context)
 {
     const entry *next;
-    STAILQ_FOREACH (next, &backlog, queue) {
+    STAILQ_FOREACH(next, &backlog, queue)
+    {
         const MPIDIG_hdr_t *header = &next->header;
         if (header->context_id == context &&
             (source == MPI_ANY_SOURCE || source == header->src_rank) &&

@@ -67,9 +67,8 @@ static void count_cores(int *allowed, int *bound)
         hwloc_get_cpubind(topology, binding, HWLOC_CPUBIND_THREAD) == 0) {
         *allowed = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_CORE);
         *bound = 0;
-        for (hwloc_obj_t core = NULL;
-             (core = hwloc_get_next_obj_covering_cpuset_by_type(topology, binding, HWLOC_OBJ_CORE,
-                                                                core));)
+        for (hwloc_obj_t core = NULL; (core = hwloc_get_next_obj_covering_cpuset_by_type(
+                                           topology, binding, HWLOC_OBJ_CORE, core));)
             ++*bound;
     }
     hwloc_bitmap_free(binding);

@@ -49,7 +49,8 @@ static size_t fetch_entry(int rank, char entry[ENTRY_MAX_BYTES])
         if (MPIR_pmi_kvs_get(rank, key, value, sizeof value - 1) != MPI_SUCCESS || !value[0])
             return 0;
         part = strspn(value + 1, "0123456789ABCDEFabcdef") / 2;
-        if (size + part > ENTRY_MAX_BYTES || MPL_hex_decode((int)part, value + 1, entry + size) != 0)
+        if (size + part > ENTRY_MAX_BYTES ||
+            MPL_hex_decode((int)part, value + 1, entry + size) != 0)
             return 0;
     }
     return size;

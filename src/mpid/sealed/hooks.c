@@ -5,8 +5,11 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters,readability-inconsistent-declaration-parameter-name) */
 
-#define DEFINE(name, parameters, result) \
-    int MPIDI_NM_##name parameters { return result; }
+#define DEFINE(name, parameters, result)                                                           \
+    int MPIDI_NM_##name parameters                                                                 \
+    {                                                                                              \
+        return result;                                                                             \
+    }
 #define NOTHING(name, parameters) DEFINE(name, parameters, MPI_SUCCESS)
 #define REFUSE(name, parameters) DEFINE(name, parameters, em_refuse_dynamic_processes())
 #define PASS(name, parameters, ...) DEFINE(name, parameters, MPIDIG_##name(__VA_ARGS__))

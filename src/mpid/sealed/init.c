@@ -66,8 +66,8 @@ static void state_facts(const em_net_config *config)
     em_report_fact("provider_why", em_provider_reason());
     em_report_fact("key_source", secret.source);
     em_report_fact("wire", config->wire->name);
-    em_report_fact("wire_why", config->wire == &em_wire_tcp ? "the default"
-                                                            : "set by MPIR_CVAR_ENCRYPT_WIRE");
+    em_report_fact("wire_why",
+                   config->wire == &em_wire_tcp ? "the default" : "set by MPIR_CVAR_ENCRYPT_WIRE");
     em_report_fact("interface", MPIR_Process.size > 1 ? config->wire->describe() : "none");
     em_report_fact("interface_why",
                    MPIR_Process.size == 1              ? "the job has one rank"

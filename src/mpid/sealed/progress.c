@@ -11,7 +11,8 @@
 #define CALLS_PER_POLL_ON_ONE_HOST 4096
 
 /* Counting ranks and cores misses other jobs, threads, and containers that share a machine. So a
- * long wait yields now and then, and a yield that was slow shows that someone else wanted to run. */
+ * long wait yields now and then, and a yield that was slow shows that someone else wanted to run.
+ */
 #define IDLE_CALLS_PER_TRIAL 64
 #define IDLE_CALLS_PER_TRIAL_ON_ONE_HOST 1024
 #define SLOW_YIELD_SECONDS 1.5e-6

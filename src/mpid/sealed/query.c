@@ -19,7 +19,8 @@ int MPIX_Get_encryption_info(MPI_Info *info)
         return MPI_ERR_OTHER;
     int mpi_errno = PMPI_Info_create(info);
     MPID_THREAD_CS_ENTER(VCI, MPIDI_VCI(0).lock);
-    json_object_object_foreach (em_report_facts(), name, text) {
+    json_object_object_foreach(em_report_facts(), name, text)
+    {
         if (mpi_errno == MPI_SUCCESS)
             mpi_errno = PMPI_Info_set(*info, name, json_object_get_string(text));
     }

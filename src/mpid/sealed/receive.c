@@ -18,7 +18,8 @@ typedef struct {
     bool uses_credit;
     uint8_t *held;
 
-    /* The destination is contiguous at `base`, a datatype `walk`, or else MPICH's list of blocks. */
+    /* The destination is contiguous at `base`, a datatype `walk`, or else MPICH's list of blocks.
+     */
     bool is_contiguous;
     uint8_t *base;
     MPI_Aint capacity;
@@ -96,8 +97,8 @@ static void find_destination(incoming *message, bool is_window)
         MPIDIG_recv_setup(request);
         return;
     }
-    message->walk = MPIR_Segment_alloc(base, MPIDIG_REQUEST(request, count),
-                                       MPIDIG_REQUEST(request, datatype));
+    message->walk =
+        MPIR_Segment_alloc(base, MPIDIG_REQUEST(request, count), MPIDIG_REQUEST(request, datatype));
     MPIR_Assertp(message->walk);
 }
 

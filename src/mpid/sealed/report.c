@@ -36,8 +36,9 @@ void em_report_count(const char *section, const char *name, uint64_t count)
 
 void em_report_each_count(void (*visit)(const char *section, const char *name, uint64_t count))
 {
-    json_object_object_foreach (made(&counts), section, group) {
-        json_object_object_foreach (group, name, count)
+    json_object_object_foreach(made(&counts), section, group)
+    {
+        json_object_object_foreach(group, name, count)
             visit(section, name, (uint64_t)json_object_get_int64(count));
     }
 }
@@ -59,14 +60,17 @@ static void print_report(FILE *out)
 {
     fprintf(out, "Encrypted MPICH %s report: %d ranks on %d hosts\n", EM_VERSION, MPIR_Process.size,
             MPIR_Process.num_nodes);
-    json_object_object_foreach (em_report_facts(), fact, text) {
+    json_object_object_foreach(em_report_facts(), fact, text)
+    {
         if (!strstr(fact, "_why"))
             fprintf(out, "  %s: %s\n", fact, json_object_get_string(text));
     }
-    json_object_object_foreach (counts, section, group) {
+    json_object_object_foreach(counts, section, group)
+    {
         fprintf(out, "  %s:", section);
         const char *separator = " ";
-        json_object_object_foreach (group, name, count) {
+        json_object_object_foreach(group, name, count)
+        {
             fprintf(out, "%s%s %" PRId64, separator, name, json_object_get_int64(count));
             separator = ", ";
         }

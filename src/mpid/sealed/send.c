@@ -99,8 +99,8 @@ static MPIR_Request *new_send_request(MPIR_Comm *comm)
 }
 
 /* Most sends finish at once, and then need no request of their own. */
-static MPIR_Request *send_eagerly(int peer, MPIDIG_hdr_t *header, const void *buffer, MPI_Aint count,
-                                  MPI_Datatype type, MPIR_Comm *comm)
+static MPIR_Request *send_eagerly(int peer, MPIDIG_hdr_t *header, const void *buffer,
+                                  MPI_Aint count, MPI_Datatype type, MPIR_Comm *comm)
 {
     em_message message = {.handler = MPIDIG_SEND,
                           .mode = EM_SEND_BATCHABLE,

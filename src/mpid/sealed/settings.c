@@ -34,7 +34,8 @@ static const char *nearest_setting(const char *name)
     int least = INT_MAX;
     for (unsigned i = 0; i < utarray_len(cvar_table); i++) {
         const char *known = ((cvar_table_entry_t *)utarray_eltptr(cvar_table, i))->name;
-        int distance = strncmp(known, PREFIX, strlen(PREFIX)) ? INT_MAX : edit_distance(name, known);
+        int distance =
+            strncmp(known, PREFIX, strlen(PREFIX)) ? INT_MAX : edit_distance(name, known);
         if (distance < least) {
             least = distance;
             nearest = known;
@@ -52,8 +53,9 @@ static void point_out_misspelt_names(void)
         snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
         const char *nearest = nearest_setting(name);
         if (nearest && strcmp(name, nearest) != 0)
-            fprintf(stderr, "Encrypted MPICH: %s is not a setting and is ignored. Did you mean %s?\n",
-                    name, nearest);
+            fprintf(stderr,
+                    "Encrypted MPICH: %s is not a setting and is ignored. Did you mean %s?\n", name,
+                    nearest);
     }
 }
 
@@ -70,8 +72,9 @@ static int read_wire(em_net_config *config, em_error *error)
     config->wire = &em_wire_ucx;
     return 0;
 #else
-    return em_fail(error, "MPIR_CVAR_ENCRYPT_WIRE is ucx, but this build has no UCX. Set it to tcp, "
-                          "or build again with UCX's development files installed.");
+    return em_fail(error,
+                   "MPIR_CVAR_ENCRYPT_WIRE is ucx, but this build has no UCX. Set it to tcp, "
+                   "or build again with UCX's development files installed.");
 #endif
 }
 
@@ -92,10 +95,11 @@ static int read_chunk_size(em_net_config *config, em_error *error)
     }
     if (config->chunk_bytes >= EM_CHUNK_MIN_BYTES && config->chunk_bytes <= EM_CHUNK_MAX_BYTES)
         return 0;
-    return em_fail(error,
-                   "MPIR_CVAR_ENCRYPT_CHUNK_SIZE is \"%s\". Set it to a size from 1K to 1M, such as "
-                   "65536 or 64K, or unset it.",
-                   text);
+    return em_fail(
+        error,
+        "MPIR_CVAR_ENCRYPT_CHUNK_SIZE is \"%s\". Set it to a size from 1K to 1M, such as "
+        "65536 or 64K, or unset it.",
+        text);
 }
 
 static int check_range(const char *name, int value, int low, int high, em_error *error)
@@ -118,7 +122,8 @@ int em_read_settings(em_net_config *config, em_error *error)
         CHECK_RANGE(MPIR_CVAR_ENCRYPT_TIMEOUT, 1, TIMEOUT_MAX_SECONDS) ||
         CHECK_RANGE(MPIR_CVAR_ENCRYPT_REKEY_BYTES, EM_REKEY_BYTES_MIN, EM_REKEY_BYTES_MAX) ||
         check_range("The low end of MPIR_CVAR_PORT_RANGE", ports.low, 0, UINT16_MAX, error) ||
-        check_range("The high end of MPIR_CVAR_PORT_RANGE", ports.high, ports.low, UINT16_MAX, error))
+        check_range("The high end of MPIR_CVAR_PORT_RANGE", ports.high, ports.low, UINT16_MAX,
+                    error))
         return -1;
     config->rekey_bytes = (uint64_t)MPIR_CVAR_ENCRYPT_REKEY_BYTES;
     config->wire_options.interface = MPIR_CVAR_ENCRYPT_IFACE;

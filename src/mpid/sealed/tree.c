@@ -39,7 +39,8 @@ static void send_to(int rank, int handler, const void *header, size_t size)
 }
 
 /* Sends `first` and `second`, each ended by a zero byte, after a number. */
-static void send_texts(int rank, int handler, uint64_t number, const char *first, const char *second)
+static void send_texts(int rank, int handler, uint64_t number, const char *first,
+                       const char *second)
 {
     char header[sizeof number + 2 * (size_t)(TEXT_MAX_BYTES + 1)];
     memcpy(header, &number, sizeof number);
@@ -97,16 +98,16 @@ static void poll_until(double deadline)
     if (em_net_progress())
         return;
     if (em_now_coarse() > deadline)
-        em_abort("rank %d waited %d seconds for rank %d during initialisation. Check that all hosts "
-                 "reach each other and hold the same key; MPIR_CVAR_ENCRYPT_TIMEOUT sets the wait.",
-                 MPIR_Process.rank, MPIR_CVAR_ENCRYPT_TIMEOUT,
-                 has_job_value ? child(0) : parent());
+        em_abort(
+            "rank %d waited %d seconds for rank %d during initialisation. Check that all hosts "
+            "reach each other and hold the same key; MPIR_CVAR_ENCRYPT_TIMEOUT sets the wait.",
+            MPIR_Process.rank, MPIR_CVAR_ENCRYPT_TIMEOUT, has_job_value ? child(0) : parent());
     em_idle();
 }
 
 static void pass_down_agreement(int rank)
 {
-    json_object_object_foreach (settings, setting, value)
+    json_object_object_foreach(settings, setting, value)
         send_texts(rank, EM_HANDLER_SETTING, 0, setting, json_object_get_string(value));
     send_to(rank, EM_HANDLER_JOB_VALUE, job_value, sizeof job_value);
 }
@@ -132,15 +133,12 @@ void em_tree_agree(void)
     is_released = false;
 }
 
-/* Shared memory may still hold messages that another rank needs answered. MPICH's own progress
- * function does nothing once the world communicator is gone. */
+/* Shared memory may still hold messages that another rank needs answered. MPID_Progress_test
+ * does nothing once the world communicator is gone. */
 static void serve_others(void)
 {
-    int made_progress = 0;
-    if (MPIDI_global.is_initialized)
-        MPIDI_SHM_progress(0, &made_progress);
-    if (!em_net_progress() && !made_progress)
-        em_idle();
+    if (!em_net_progress())
+        MPIDI_Progress_test(MPIDI_global.is_initialized ? MPIDI_PROGRESS_SHM : 0);
 }
 
 static bool is_sending(void)

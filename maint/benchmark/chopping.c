@@ -1,0 +1,80 @@
+/* Seals a message in the chunks that src/net would choose, with no wire, so that the
+ * cipher is the bottleneck. Prints the speed on one thread and on more. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "crypto/clock.h"
+#include "crypto/workers.h"
+#include "net/buffer.h"
+#include "net/bytes.h"
+#include "net/chop.h"
+#include "net/record.h"
+
+#define MESSAGE_BYTES ((size_t)4 << 20)
+#define TRIALS 41
+
+static uint8_t message[MESSAGE_BYTES], frames[EM_BUFFER_BYTES];
+
+static void seal_segment(void *records, int index)
+{
+    em_record_seal((em_record *)records + index);
+}
+
+static double time_sealing(em_cipher *cipher, em_chop chop)
+{
+    double start = em_now();
+    for (size_t offset = 0; offset < MESSAGE_BYTES;) {
+        em_record records[EM_THREADS_MAX];
+        int count = 0;
+        for (; count < chop.segments && offset < MESSAGE_BYTES; count++) {
+            records[count] = (em_record){
+                .kind = EM_RECORD_SEGMENT,
+                .size = em_min_size(chop.segment_bytes, MESSAGE_BYTES - offset),
+                .frame = frames + (size_t)count * (chop.segment_bytes + EM_RECORD_OVERHEAD),
+                .plain = message + offset};
+            em_record_reserve(cipher, &records[count]);
+            offset += records[count].size;
+        }
+        em_workers_run(chop.threads, count, seal_segment, records);
+    }
+    return em_now() - start;
+}
+
+static int compare(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median_speed(em_provider provider, int threads)
+{
+    static const uint8_t throwaway_key[EM_KEY_BYTES];
+    em_cipher cipher;
+    em_cipher_init(&cipher, throwaway_key, EM_REKEY_BYTES_MAX);
+    em_aead_init_with(&cipher.aead, throwaway_key, provider);
+    em_chop_costs costs = {EM_SEND_SECONDS, em_chop_measure_cipher()};
+    em_chop chop = em_chop_plan(&costs, MESSAGE_BYTES, threads, 0, false);
+    double seconds[TRIALS];
+    for (int i = 0; i < TRIALS; i++)
+        seconds[i] = time_sealing(&cipher, chop);
+    qsort(seconds, TRIALS, sizeof *seconds, compare);
+    return MESSAGE_BYTES / seconds[TRIALS / 2];
+}
+
+int main(void)
+{
+    int most = (int)fmin((double)sysconf(_SC_NPROCESSORS_ONLN), EM_THREADS_MAX);
+    em_random(message, sizeof message);
+    for (em_provider provider = EM_PROVIDER_BORINGSSL; provider <= em_provider_best(); provider++) {
+        double single = 0;
+        for (int threads = 1; threads <= most; threads *= 2) {
+            double speed = median_speed(provider, threads);
+            single = threads == 1 ? speed : single;
+            printf("%-10s %2d threads %6.1f GB/s %5.2f times one thread\n",
+                   em_provider_name(provider), threads, speed / 1e9, speed / single);
+        }
+    }
+    em_workers_stop();
+    return 0;
+}
