@@ -4,6 +4,7 @@
 #   maint/make/mpich.mk       mpich/       MPICH, patched and compiled but not linked
 #   maint/make/sources.mk     obj/ unit/   our code and its unit tests
 #   maint/make/stage.mk       stage/       both linked into a working installation
+#   maint/make/fuzz.mk        fuzz/        the fuzzers
 #   maint/make/check.mk       venv/        tests and linters
 #
 # We link MPICH's objects here, so an edit to our code never enters MPICH's build.
@@ -12,6 +13,7 @@ include $(srcdir)/maint/make/boringssl.mk
 include $(srcdir)/maint/make/mpich.mk
 include $(srcdir)/maint/make/sources.mk
 include $(srcdir)/maint/make/stage.mk
+include $(srcdir)/maint/make/fuzz.mk
 include $(srcdir)/maint/make/check.mk
 
 .DELETE_ON_ERROR:
@@ -29,7 +31,7 @@ deb: $(staged)
 	$(srcdir)/maint/deb stage $(VERSION)
 
 clean-local:
-	rm -rf boringssl mpich obj stage stage-portable unit
+	rm -rf boringssl fuzz mpich obj stage stage-portable unit
 
 distclean-local:
 	rm -rf cache stock venv

@@ -81,7 +81,7 @@ def relay(cluster, fault=None, holds_key=False, rekey_bytes=1 << 30):
         yield report
     finally:
         ended = finish(process)
-    assert not ended.errors
+    assert not ended.errors, ended.errors
     vars(report).update(json.loads(ended.output))
 
 
@@ -197,7 +197,7 @@ class Network:
         fault, seen, previous, recording = self.fault, 0, None, b""
 
         def is_chosen(kind, frame):
-            return kind == fault.kind and len(frame) >= fault.size
+            return bool(fault.action) and kind == fault.kind and len(frame) >= fault.size
 
         for kind, frame in frames:
             recording += frame if len(recording) < 5000 else b""
@@ -231,7 +231,9 @@ class Network:
             destination.shutdown(socket.SHUT_WR)
 
     def serve(self, near):
-        port, address = struct.unpack("!2xH4s8x", near.getsockopt(socket.SOL_IP, SO_ORIGINAL_DST, 16))
+        port, address = struct.unpack(
+            "!2xH4s8x", near.getsockopt(socket.SOL_IP, SO_ORIGINAL_DST, 16)
+        )
         target = socket.inet_ntoa(address), port
         with contextlib.suppress(EOFError, OSError), near, socket.create_connection(target) as far:
             for end in (near, far):

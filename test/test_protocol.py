@@ -25,7 +25,9 @@ def shake_hands(vectors):
     prologue = reference.prologue(3, 260, b"slurm 42.0", vectors["job_value"])
     assert prologue == vectors["prologue"]
     connector, listener = (
-        reference.End(connects, vectors["job_secret"], prologue, 256, vectors[f"{name}_private_key"])
+        reference.End(
+            connects, vectors["job_secret"], prologue, 256, vectors[f"{name}_private_key"]
+        )
         for connects, name in ((True, "connector"), (False, "listener"))
     )
     assert connector.write(struct.pack("<I", 258)) == vectors["connector_handshake"]
@@ -35,7 +37,9 @@ def shake_hands(vectors):
     return {"connector": connector, "listener": listener}
 
 
-@pytest.mark.parametrize(("sender", "receiver"), [("connector", "listener"), ("listener", "connector")])
+@pytest.mark.parametrize(
+    ("sender", "receiver"), [("connector", "listener"), ("listener", "connector")]
+)
 def test_vectors(vectors, sender, receiver):
     ends = shake_hands(vectors)
     sending, receiving = ends[sender].sending, ends[receiver].receiving

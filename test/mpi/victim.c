@@ -82,7 +82,9 @@ int main(int argc, char **argv)
     } else {
         while (rank == number(argv[2]) && open("/dev/null", O_RDONLY) >= 0)
             continue;
-        stream(1, 2, 1, 1);
+        stream(2, 0, 1, 1); /* along the tree, whose connections are open */
+        stream(0, 1, 1, 1);
+        stream(1, 2, 1, 2);
     }
     MPI_Finalize();
     puts("finished");

@@ -164,6 +164,15 @@ static void allreduce(void)
          MPI_Allreduce(MPI_IN_PLACE, in, words, WORD, MPI_BXOR, world))
 }
 
+/* An erroneous call, in which one rank's count is short. It may fail in any way but by leaking. */
+static void unequal_counts(void)
+{
+    begin("Allreduce", false);
+    CHECK(fflush(stdout) == 0);
+    MPI_Allreduce(out, in, words, WORD, MPI_BXOR, world);
+    MPI_Allreduce(out, in, rank == 1 ? words * 3 / 4 : words, WORD, MPI_BXOR, world);
+}
+
 /* The collectives that, like allreduce, have algorithms of our own. */
 static void main_collectives(void)
 {
@@ -321,7 +330,8 @@ static void run_family(const char *name)
                     {"other", intercommunicator},
                     {"neighbourhood", neighbourhood},
                     {"one-sided", one_sided},
-                    {"io", collective_io}};
+                    {"io", collective_io},
+                    {"unequal", unequal_counts}};
     bool found = false;
     for (size_t i = 0; i < sizeof families / sizeof *families; i++) {
         if (strcmp(families[i].name, name) == 0) {

@@ -1,0 +1,17 @@
+## `make fuzz/NAME` builds test/fuzz/NAME.c with libFuzzer, ASan and UBSan, which need clang.
+
+CLANG ?= clang
+fuzz_flags = $(asan_flags) -g -std=gnu11 -Wall -Wextra $(WERROR) -pthread
+fuzzed_sources = $(filter-out src/crypto/hear/% src/shm/%,$(core_sources)) src/mpi/coll/encrypted/table.c
+fuzzers = $(patsubst $(srcdir)/test/%.c,%,$(wildcard $(srcdir)/test/fuzz/*.c))
+
+obj/fuzz/%.o: $(srcdir)/%.c config.status | $(boringssl_headers) mpich/compiled
+	$(AM_V_CC)mkdir -p $(@D) && $(CLANG) $(em_cppflags) $(empich_cppflags) $(fuzz_flags) \
+	    -fsanitize=fuzzer-no-link -MD -MP -c $< -o $@
+
+obj/fuzz/core.a: $(call objects,fuzz,$(fuzzed_sources)) $(fragments)
+	$(archive)
+
+$(fuzzers): fuzz/%: obj/fuzz/test/fuzz/%.o obj/fuzz/core.a $(libcrypto)
+	$(AM_V_GEN)mkdir -p $(@D) && $(CLANG) $(fuzz_flags) -fsanitize=fuzzer $(filter obj/%,$^) \
+	    mpich/obj/modules/json-c/.libs/libjson-c.a $(core_libs) -o $@

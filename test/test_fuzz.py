@@ -1,0 +1,80 @@
+"""The parsers under libFuzzer, ASan and UBSan: a fixed number of inputs from a fixed seed, and many
+more with --full. Each test/fuzz/NAME.c says what its input means and what it checks."""
+
+import struct
+import subprocess
+
+import pytest
+from harness import BUILD, ROOT, make
+
+
+def envelope(kind, header=b"", rest=b""):
+    body = struct.pack("<BBH", kind, 1, len(header)) + header + rest
+    return bytes([0, len(body)]) + body
+
+
+def payload(announcement, segment_action, segment_bytes, count):
+    """A stretched segment of length 255 is the largest record."""
+    size = segment_bytes if segment_action < 4 else (segment_bytes + 1) * 512
+    segment = bytes([segment_action, segment_bytes]) + bytes(segment_bytes)
+    return envelope(announcement, b"head", struct.pack("<Q", size * count)) + segment * count
+
+
+def ucx_step(action, position, size, limit=100, address_size=0):
+    return struct.pack("<BBHBBH", action, 1, position, limit, address_size, size)
+
+
+CONTROL = envelope(2, b"head", b"data") + envelope(5, bytes(8)) + envelope(7) + envelope(8)
+UCX_OPENING = ucx_step(32, 0, 60, address_size=8) + ucx_step(33, 180, 24)
+
+# name: (inputs in a short run, seeds)
+FUZZERS = {
+    "frames": (
+        3000,
+        [
+            b"\x00\x00" + payload(3, 1, 9, 3) + CONTROL,
+            b"\x43\x20" + payload(4, 2, 9, 3) + payload(3, 5, 7, 4),
+            b"\x81\xff" + payload(3, 5, 255, 3),
+        ],
+    ),
+    "handshake": (3000, [bytes(77), b"\x01" + bytes(76)]),
+    "tcp_address": (50000, [b"\x10\x27" + bytes(10) + b"\xff\xff\x0a\x4d\x00\x01" + bytes(16)]),
+    "ucx_framing": (
+        6000,
+        [UCX_OPENING + ucx_step(9, 5460, 5000) + ucx_step(41, 332, 5000) + ucx_step(34, 10588, 0)],
+    ),
+    "key_file": (100000, [(ROOT / "test/data/key-format-1").read_bytes()]),
+    "ticket": (
+        100000,
+        [b"1," + b"c8" * 16 + b",8,60," + key for key in (b"stdin", b"file:/a%20b")],
+    ),
+    "tuning_table": (
+        30000,
+        [
+            b'{"version": 1, "comment": "\\u001b", "rules": [{"max_nodes": 2, "max_bytes": 8192, '
+            b'"max_ranks_per_node": 4, "operation": "integer-sum", "algorithm": "hear"}, '
+            b'{"algorithm": "ML_RS"}]}'
+        ],
+    ),
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def fuzzers():
+    assert {path.stem for path in (ROOT / "test/fuzz").glob("*.c")} == set(FUZZERS)
+    make(*(f"fuzz/{name}" for name in FUZZERS))
+
+
+@pytest.mark.parametrize("scale", [1, pytest.param(30, marks=pytest.mark.full)])
+@pytest.mark.parametrize("name", FUZZERS)
+def test_fuzz(tmp_path, name, scale):
+    runs, seeds = FUZZERS[name]
+    for number, seed in enumerate(seeds):
+        (tmp_path / str(number)).write_bytes(seed)
+    options = ["-seed=1", f"-runs={runs * scale}", "-timeout=30", "-max_len=4096"]
+    options += [f"-artifact_prefix={BUILD}/fuzz/{name}-"]
+    # The sanitizers of clang 14 cannot start under the widest address randomisation.
+    command = ["setarch", "--addr-no-randomize", BUILD / "fuzz" / name, *options, tmp_path]
+    result = subprocess.run(command, capture_output=True, errors="replace", check=False)
+    assert result.returncode == 0, result.stderr[-6000:]
+    assert len(list(tmp_path.iterdir())) > len(seeds), "no input reached any new code"
