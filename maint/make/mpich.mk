@@ -13,7 +13,7 @@ mpich_options = $(mpich_common_options) $(mpich_compilers) $(MPICH_OPTIONS) \
 
 # MPICH's build takes the user's flags from its options alone.
 mpich_clean_env = env -u CFLAGS -u CPPFLAGS -u CXXFLAGS -u FCFLAGS -u LDFLAGS -u LIBS -u F90 -u F90FLAGS
-MAKEOVERRIDES =
+without_overrides = MAKEFLAGS="$${MAKEFLAGS%% -- *}"
 
 patches = $(sort $(wildcard $(srcdir)/patches/*.patch))
 cvar_sources = $(wildcard $(srcdir)/src/mpid/sealed/cvars.c $(srcdir)/src/mpi/coll/encrypted/cvars.c)
@@ -65,7 +65,7 @@ mpich_export = $(mpich_make) -f Makefile -f $(abs_srcdir)/maint/make/in-mpich.mk
 
 mpich/compiled: mpich/configured mpich/patched mpich/bindings-generated mpich/cvars-extracted
 	@echo "  MAKE     MPICH (log: mpich/make.log)"
-	@{ $(MAKE) -C mpich/obj $(mpich_make) && \
+	@{ $(without_overrides) && $(MAKE) -C mpich/obj $(mpich_make) && \
 	   $(MAKE) -C mpich/obj $(mpich_export) export-mpi && \
 	   $(MAKE) -C mpich/obj/src/pm/hydra $(mpich_export) export-hydra; } >mpich/make.log 2>&1 || \
 	    { grep -v '^  [A-Z0-9]\+  ' mpich/make.log | tail -n 40; exit 1; }
@@ -95,5 +95,5 @@ install_stock = @echo "  MAKE     stock MPICH (log: mpich/stock.log)" && \
 	rm -rf mpich/stock && mkdir mpich/stock && cd mpich/stock && \
 	{ $(mpich_clean_env) ../pristine/configure $(mpich_common_options) $(mpich_compilers) \
 	      $(stock_device) --disable-cxx --prefix='$(1)' && \
-	  $(MAKE) && $(MAKE) install DESTDIR='$(2)'; } >../stock.log 2>&1 && cd .. && rm -rf stock || \
+	  $(without_overrides) && $(MAKE) && $(MAKE) install DESTDIR='$(2)'; } >../stock.log 2>&1 && cd .. && rm -rf stock || \
 	{ tail -n 40 ../stock.log; exit 1; }
