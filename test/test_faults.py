@@ -112,8 +112,9 @@ def test_the_ucx_wire_puts_its_pieces_in_order(cluster, action):
     check_finished(stream_through(cluster, Fault(action, "ucx", 6, size=50000), env=WIRES["ucx"]))
 
 
-def test_strangers_leave_the_job_running(cluster):
-    check_finished(stream_through(cluster, Fault("strangers", "segment", 4)))
+def test_strangers_leave_the_job_running(cluster, wire):
+    fault = Fault("strangers", "ucx" if wire else "segment", 4, size=50000)
+    check_finished(stream_through(cluster, fault, env=wire))
 
 
 def forge_pmi(layout, ranks, pattern, replacement, env):

@@ -27,7 +27,7 @@ static const em_wire *const wires[] = {
     &em_wire_ucx,
 #endif
 };
-#define WIRE_COUNT (sizeof wires / sizeof *wires)
+#define WIRE_COUNT (sizeof wires / sizeof(void *))
 
 typedef enum { DIRECT, PACKED, CONCEALED } payload_form;
 

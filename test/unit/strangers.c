@@ -66,7 +66,7 @@ static void pester(void)
 
 static void converse_among_strangers(void)
 {
-    em_stream *idlers[IDLERS];
+    em_stream *idlers[IDLERS] = {0};
     for (int i = 0; i < IDLERS && own_rank == 0; i++)
         idlers[i] = connect_stranger();
     if (own_rank == 0)
