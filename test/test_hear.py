@@ -35,15 +35,15 @@ def check_results(layout, **how):
 
 
 def test_results_on_two_hosts(wire):
-    check_results([1, 1], env=HEAR | wire)
+    check_results([1, 1] if wire else [2, 2], env=HEAR | wire)
 
 
 def test_results_on_uneven_interleaved_hosts():
-    check_results([2, 3, 2], round_robin=True)
+    check_results([2, 1, 1], round_robin=True)
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("layout", [[4, 4], [1, 2], [1, 1, 1, 1], [2, 1, 1, 1, 1, 2]], ids=str)
+@pytest.mark.parametrize("layout", [[4, 4], [2, 3, 2], [1, 1, 1, 1], [2, 1, 1, 1, 1, 2]], ids=str)
 @pytest.mark.parametrize("piece_size", [0, 1000])
 def test_results_on_other_layouts(layout, piece_size):
     check_results(layout, env=HEAR | {"MPIR_CVAR_ENCRYPT_PIECE_SIZE": piece_size}, timeout=300)
@@ -70,7 +70,9 @@ def test_a_tuning_table_can_choose_it(tmp_path):
     rules = [{"operation": "integer-sum", "algorithm": "hear"}, {"algorithm": "ml-rs"}]
     table = tmp_path / "table.json"
     table.write_text(json.dumps({"version": 1, "rules": rules}))
-    _, counts = run_with_report("hear_fallback", [1, 1], env={"MPIR_CVAR_ENCRYPT_TUNING_FILE": table})
+    _, counts = run_with_report(
+        "hear_fallback", [1, 1], env={"MPIR_CVAR_ENCRYPT_TUNING_FILE": table}
+    )
     assert counts["allreduce calls"] == {"hear": 1, "ml-rs": 5}
     assert "allreduce fallbacks" not in counts
 
@@ -127,19 +129,24 @@ def shows_no_reuse(pieces):
     opposites = [add(bytes(len(piece)), piece, -1) for piece in pieces]
     blocks = [piece[i : i + 16] for piece in pieces + opposites for i in range(0, len(piece), 16)]
     gaps = 1, 4, len(pieces) // 4, len(pieces) // 2
-    differences = (add(a, b, -1) for gap in gaps for a, b in zip(pieces, pieces[gap:]))
-    return len(set(blocks)) == len(blocks) and all(map(is_uniform, itertools.chain(pieces, differences)))
+    differences = (
+        add(a, b, -1) for gap in gaps for a, b in zip(pieces, pieces[gap:], strict=False)
+    )
+    return len(set(blocks)) == len(blocks) and all(
+        map(is_uniform, itertools.chain(pieces, differences))
+    )
 
 
 def test_no_mask_is_used_twice(cluster):
-    """Across hosts, pieces, calls, restarts, recycled communicators, and two jobs with one key."""
+    """Across ranks, pieces, calls, restarts, recycled communicators, and two jobs with one key."""
     key_file = cluster.folder / "key"
     key_file.write_bytes(KEY_FILE.read_bytes())
     key_file.chmod(0o600)
     jobs = []
     for _ in range(2):
-        env = {"MPIR_CVAR_ENCRYPT_KEY_FILE": key_file}
-        calls, pieces = overhear(cluster, [1, 1], 4 * PIECE, "again", env=env)
+        # Each piece has two slices, so each slice has the size that overhear looks for.
+        env = {"MPIR_CVAR_ENCRYPT_KEY_FILE": key_file, "MPIR_CVAR_ENCRYPT_PIECE_SIZE": 8 * PIECE}
+        calls, pieces = overhear(cluster, [2, 2], 4 * PIECE, "again", env=env)
         assert len(pieces[1, 2]) == len(pieces[2, 1]) == 4 * int(calls) == 52
         jobs.append(pieces[1, 2] + pieces[2, 1])
     assert shows_no_reuse(jobs[0] + jobs[1])
@@ -154,7 +161,9 @@ def test_a_party_without_keys_can_combine_what_is_on_the_wire():
     its share to host 2, which swaps sums with host 3 and hands back the total."""
     with Cluster(3) as cluster:
         _, pieces = overhear(cluster, [1, 1, 1], PIECE, "once")
-    (first,), (first_two,), (third,), (total,) = (pieces[hop] for hop in [(1, 2), (2, 3), (3, 2), (2, 1)])
+    (first,), (first_two,), (third,), (total,) = (
+        pieces[hop] for hop in [(1, 2), (2, 3), (3, 2), (2, 1)]
+    )
     assert total == add(first_two, third)
     assert shows_no_reuse([first, add(first_two, first, -1), third, total])
 

@@ -155,8 +155,9 @@ static void call(const struct job *job, uint8_t *in, uint8_t *out)
                            &request);
         for (int start = 0; start < 2; start++) {
             fill(job, rank, in);
-            MPI_Startall(1, &request);
-            MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
+            MPI_Start(&request);
+            /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it does not know MPI_Start */
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
             check_result(job, out);
         }
         MPI_Request_free(&request);

@@ -58,29 +58,24 @@ static inline uint8_t *agree_on_scales(const em_hear_scheme *scheme, const uint8
     return largest;
 }
 
-/* Each participant masks in two runs, cut at a place of its own, into an unaligned buffer. They are
- * combined in the order 0, stride, 2 * stride, ... modulo their number. */
+/* Participants mask into unaligned buffers, which are combined in the order 0, stride, 2 * stride,
+ * ... modulo their number. */
 static inline void hear_allreduce(const em_hear_scheme *scheme, const void *inputs, size_t count,
                                   size_t stride, void *result)
 {
     static uint64_t calls;
-    size_t size = scheme->type.size, masked_size = scheme->masked_size;
     uint8_t *scales = agree_on_scales(scheme, inputs, count);
-    uint8_t *total = allocate(count * masked_size + 1), *own = allocate(count * masked_size + 1);
-    em_hear_masks masks = {.group = group_key(), .call = calls++};
+    size_t size = count * scheme->type.size, masked_size = count * scheme->masked_size;
+    uint8_t *total = allocate(masked_size + 1), *own = allocate(masked_size + 1);
+    em_hear_run run = {scheme, {.group = group_key(), .call = calls++}, count, scales};
     for (size_t turn = 0; turn < scheme->participants; turn++) {
-        masks.participant = (uint32_t)(turn * stride % scheme->participants);
-        const uint8_t *values = (const uint8_t *)inputs + masks.participant * count * size;
+        run.masks.participant = (uint32_t)(turn * stride % scheme->participants);
         uint8_t *masked = (turn ? own : total) + 1;
-        size_t cut = next_random() % (count + 1);
-        em_hear_mask(&(em_hear_run){scheme, &masks, 0, cut, scales}, values, masked);
-        em_hear_mask(&(em_hear_run){scheme, &masks, cut, count - cut,
-                                    scales + cut * scheme->lanes * scheme->scale_size},
-                     values + cut * size, masked + cut * masked_size);
+        em_hear_mask(&run, (const uint8_t *)inputs + run.masks.participant * size, masked);
         if (turn)
             em_hear_combiner(scheme->lane)(total + 1, masked, total + 1, count * scheme->lanes);
     }
-    em_hear_unmask(&(em_hear_run){scheme, &masks, 0, count, scales}, total + 1, result);
+    em_hear_unmask(&run, total + 1, result);
     free(scales);
     free(total);
     free(own);

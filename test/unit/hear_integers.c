@@ -17,7 +17,7 @@ static void store(uint8_t *to, size_t size, uint64_t value)
 
 static uint64_t truncated(uint64_t value, size_t size)
 {
-    return value & UINT64_MAX >> (64 - 8 * size);
+    return size < 8 ? value & ~(UINT64_MAX << 8 * size) : value;
 }
 
 static uint64_t apply(const em_hear_scheme *scheme, uint64_t a, uint64_t b)
@@ -38,7 +38,7 @@ static uint64_t apply(const em_hear_scheme *scheme, uint64_t a, uint64_t b)
 /* Each element has a style, so that long products are not all zero nor long ANDs all false. */
 static uint64_t draw(size_t element, size_t who, size_t n, size_t size)
 {
-    uint64_t top = (uint64_t)1 << (8 * size - 1), any = next_random();
+    uint64_t top = truncated(UINT64_MAX, size) / 2 + 1, any = next_random();
     const uint64_t styles[] = {
         any,
         any | 1,
@@ -96,12 +96,12 @@ static void check_in_place(void)
     enum { COUNT = 3000 };
     static uint32_t values[2][COUNT];
     em_hear_scheme scheme = scheme_for(EM_HEAR_SUM, EM_HEAR_INTEGER, 4, 2);
-    em_hear_masks masks = {.group = group_key(), .call = UINT64_MAX};
-    em_hear_run run = {&scheme, &masks, (uint64_t)1 << 34, COUNT, NULL};
-    for (masks.participant = 0; masks.participant < 2; masks.participant++) {
+    em_hear_run run = {&scheme, {.group = group_key(), .piece = 5, .slice = 7}, COUNT, NULL};
+    for (uint32_t who = 0; who < 2; who++) {
         for (uint32_t i = 0; i < COUNT; i++)
-            values[masks.participant][i] = i;
-        em_hear_mask(&run, values[masks.participant], values[masks.participant]);
+            values[who][i] = i;
+        run.masks.participant = who;
+        em_hear_mask(&run, values[who], values[who]);
     }
     em_hear_combiner(scheme.lane)(values[0], values[1], values[1], COUNT);
     em_hear_unmask(&run, values[1], values[1]);

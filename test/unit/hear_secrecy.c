@@ -30,26 +30,19 @@ static bool is_uniform(const em_hear_scheme *scheme, const uint8_t *masked)
     return true;
 }
 
-/* Who masks, in which operation, and from which element. */
-struct source {
-    em_hear_masks masks;
-    uint64_t first;
-};
-
-static void contribute(const em_hear_scheme *scheme, const uint8_t *values, struct source source,
+static void contribute(const em_hear_scheme *scheme, const uint8_t *values, em_hear_masks masks,
                        uint8_t *masked)
 {
     static uint16_t scales[2 * COUNT];
     if (scheme->scale_size)
         em_hear_measure(scheme, values, scales, COUNT);
-    em_hear_mask(&(em_hear_run){scheme, &source.masks, source.first, COUNT, scales}, values,
-                 masked);
+    em_hear_mask(&(em_hear_run){scheme, masks, COUNT, scales}, values, masked);
 }
 
 /* Bytewise differences and XORs, and the combination in the scheme's own group, which is what shows
  * a mask that cancels too early. */
-static bool are_independent(const em_hear_scheme *scheme, const uint8_t *values, struct source a,
-                            struct source b)
+static bool are_independent(const em_hear_scheme *scheme, const uint8_t *values, em_hear_masks a,
+                            em_hear_masks b)
 {
     static uint8_t left[MAX_BYTES], right[MAX_BYTES], mixed[3][MAX_BYTES];
     contribute(scheme, values, a, left);
@@ -70,21 +63,24 @@ static void check_scheme(const em_hear_scheme *scheme, const uint8_t *values)
     em_keystream_init(&other_group, (const uint8_t[EM_KEY_BYTES]){43});
     const em_keystream *group = group_key();
     uint32_t last = scheme->participants - 1;
-    const struct source base = {{group, 0, 0, 0}, 0};
-    const struct source others[] = {
-        {{group, 0, 0, 1}, 0},
-        {{group, 0, 0, last}, 0},
-        {{group, 1, 0, 0}, 0},
-        {{group, (uint64_t)1 << 32, 0, 0}, 0},
-        {{group, 0, 1, 0}, 0},
-        {{group, 0, (uint64_t)1 << 31, 0}, 0},
-        {{&other_group, 0, 0, 0}, 0},
-        {{group, 0, 0, 0}, COUNT},
-        {{group, 0, 0, 0}, (uint64_t)1 << 36},
+    const em_hear_masks base = {.group = group};
+    const em_hear_masks others[] = {
+        {.group = group, .participant = 1},
+        {.group = group, .participant = last},
+        {.group = group, .call = 1},
+        {.group = group, .call = (uint64_t)1 << 32},
+        {.group = group, .start = 1},
+        {.group = group, .start = (uint64_t)1 << 31},
+        {.group = group, .piece = 1},
+        {.group = group, .piece = 256},
+        {.group = group, .piece = (uint64_t)1 << 39},
+        {.group = group, .slice = 1},
+        {.group = &other_group},
     };
     for (size_t i = 0; i < LENGTH(others); i++)
         CHECK(are_independent(scheme, values, base, others[i]));
     CHECK(are_independent(scheme, values, others[2], others[4]));
+    CHECK(are_independent(scheme, values, others[0], others[9]));
     CHECK(!are_independent(scheme, values, base, base));
 }
 

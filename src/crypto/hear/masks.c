@@ -1,13 +1,14 @@
 #include "crypto/hear/masks.h"
 
+#include <stdlib.h>
+
 #include "crypto/hear/encoding.h"
 
 /* Two masks, the data and the result all fit in the first-level cache. */
 enum { TILE_BYTES = 4096 };
 
-struct mask_buffer {
-    _Alignas(64) uint8_t bytes[TILE_BYTES + EM_KEYSTREAM_BLOCK_BYTES];
-};
+/* A piece's masks start at a multiple of 2^24 blocks. */
+enum { PIECE_BITS = 24 };
 
 /* The key is two blocks of the group's keystream, much as AES-GCM-SIV derives its own. HKDF would
  * cost a small allreduce more than all the rest of its masking. */
@@ -20,14 +21,17 @@ static void derive_streams(em_keystream *streams, const em_hear_masks *masks)
     em_wipe(key, sizeof key);
 }
 
-/* `size` bytes of S(index), from `offset`. */
-static const void *read_mask(const em_keystream *streams, uint32_t index, uint64_t offset,
-                             size_t size, struct mask_buffer *buffer)
+/* Fills `tile` with `size` bytes of S(index) from `offset`, and returns it. */
+static const void *read_mask(const em_keystream *streams, const em_hear_masks *masks,
+                             uint32_t index, size_t offset, size_t size, uint8_t *tile)
 {
-    size_t skip = offset % EM_KEYSTREAM_BLOCK_BYTES;
-    em_keystream_read(streams, index, offset / EM_KEYSTREAM_BLOCK_BYTES, buffer->bytes,
-                      skip + size);
-    return buffer->bytes + skip;
+    uint64_t block = offset / EM_KEYSTREAM_BLOCK_BYTES;
+    /* Going on would use the next piece's masks. */
+    if (block >> PIECE_BITS)
+        abort();
+    em_keystream_read(streams, (uint64_t)masks->slice << 32 | index,
+                      masks->piece << PIECE_BITS | block, tile, size);
+    return tile;
 }
 
 enum direction { MASK, UNMASK };
@@ -40,10 +44,11 @@ static void run_tiles(const em_hear_run *run, enum direction direction, const ui
     const em_hear_encoding *encoding = scheme->encoding;
     size_t lane_size = em_hear_lane_size(scheme->lane), per_tile = TILE_BYTES / lane_size;
     size_t lanes = run->count * scheme->lanes;
-    uint32_t own = run->masks->participant, next = own + 1;
-    struct mask_buffer apply, cancel;
+    const em_hear_masks *masks = &run->masks;
+    uint32_t own = masks->participant, next = own + 1;
+    _Alignas(64) uint8_t apply[TILE_BYTES], cancel[TILE_BYTES];
     em_keystream streams;
-    derive_streams(&streams, run->masks);
+    derive_streams(&streams, masks);
 
     for (size_t done = 0; done < lanes; done += per_tile) {
         em_hear_tile tile = {
@@ -54,16 +59,15 @@ static void run_tiles(const em_hear_run *run, enum direction direction, const ui
         };
         if (scheme->scale_size)
             tile.scales = (const uint8_t *)run->scales + done * scheme->scale_size;
-        uint64_t offset = (run->first * scheme->lanes + done) * lane_size;
-        size_t size = tile.count * lane_size;
+        size_t offset = done * lane_size, size = tile.count * lane_size;
         if (direction == MASK) {
-            tile.apply = read_mask(&streams, own, offset, size, &apply);
+            tile.apply = read_mask(&streams, masks, own, offset, size, apply);
             tile.cancel = next == scheme->participants
                               ? em_keystream_zeros
-                              : read_mask(&streams, next, offset, size, &cancel);
+                              : read_mask(&streams, masks, next, offset, size, cancel);
             encoding->mask(&tile);
         } else {
-            tile.cancel = read_mask(&streams, 0, offset, size, &cancel);
+            tile.cancel = read_mask(&streams, masks, 0, offset, size, cancel);
             encoding->unmask(&tile);
         }
     }

@@ -11,22 +11,20 @@
 #include "crypto/hear/scheme.h"
 #include "crypto/keystream.h"
 
-/* Names one participant's masks for one operation. The operation's key is derived at each use and
- * wiped after it, so this holds no secret. */
+/* Names one participant's masks for one run of elements. The others' names for that run differ only
+ * in `participant`, and no name may be used for masking twice. The operation's key is derived at
+ * each use and wiped after it, so this holds no secret. */
 typedef struct {
-    const em_keystream
-        *group;           /* under a key that the participants share and use for nothing else */
-    uint64_t call, start; /* never the same pair twice under that key; start is below 2^63 */
-    uint32_t participant;
+    const em_keystream *group; /* under a key that the participants share and use for no more */
+    uint64_t call, start;      /* the operation; start is below 2^63 */
+    uint64_t piece;            /* below 2^40 */
+    uint32_t slice, participant;
 } em_hear_masks;
 
-/* A run of an operation's elements. Runs may be cut anywhere, and differently for masking and
- * unmasking, but a participant must mask each element only once. */
 typedef struct {
     const em_hear_scheme *scheme;
-    const em_hear_masks *masks;
-    uint64_t first; /* the index of its first element in the whole vector */
-    size_t count;
+    em_hear_masks masks;
+    size_t count;       /* of elements, which may take up to 256 MiB once masked */
     const void *scales; /* the run's agreed scales, if the scheme has any */
 } em_hear_run;
 

@@ -111,14 +111,18 @@ static const em_keystream *group_key(em_comm *comm)
     return made;
 }
 
-/* The first participant has one more stream to generate than the last, so the nodes move along the
- * chain from piece to piece. A piece's masks are told apart by its place in the vector. */
+/* The name does not rest on the count or the type, so ranks that disagree about those still never
+ * share a mask. The last participant has one stream fewer to generate, so the nodes take turns. */
 static em_hear_masks masks_of(const em_lane *lane)
 {
     const em_operation *operation = lane->operation;
     size_t place = (size_t)operation->group.me + lane->piece_index;
-    return (em_hear_masks){group_key(operation->comm), operation->call, operation->start,
-                           (uint32_t)(place % (size_t)operation->group.size)};
+    return (em_hear_masks){.group = group_key(operation->comm),
+                           .call = operation->call,
+                           .start = operation->start,
+                           .piece = lane->piece_index,
+                           .slice = (uint32_t)operation->group.slice,
+                           .participant = (uint32_t)(place % (size_t)operation->group.size)};
 }
 
 /* A scheme with scales agrees on them first, in a sealed round. They stay in `stage_state`. */
@@ -136,8 +140,7 @@ static bool next_round(em_lane *lane, int index, em_round *round)
         *round = (em_round){pattern, &data->scale, lanes, scales, scales, false};
         return true;
     }
-    em_hear_masks masks = masks_of(lane);
-    em_hear_run run = {scheme, &masks, lane->slice.first, count, lane->stage_state};
+    em_hear_run run = {scheme, masks_of(lane), count, lane->stage_state};
     if (index == masked_round) {
         void *masked = em_lane_buffer(lane, count * scheme->masked_size);
         em_hear_mask(&run, lane->partial, masked);
