@@ -137,8 +137,10 @@ void em_tree_agree(void)
  * does nothing once the world communicator is gone. */
 static void serve_others(void)
 {
+    MPID_Progress_state shared_memory = {
+        .flag = MPIDI_global.is_initialized ? MPIDI_PROGRESS_SHM : 0, .vci_count = 1};
     if (!em_net_progress())
-        MPIDI_Progress_test(MPIDI_global.is_initialized ? MPIDI_PROGRESS_SHM : 0);
+        MPIDI_progress_test(&shared_memory);
 }
 
 static bool is_sending(void)
