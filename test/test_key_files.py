@@ -6,7 +6,16 @@ import stat
 
 import pytest
 from harness import ROOT, STOCK, finish, mpiexec_command, program
-from launching import EMPICH, KEY_FILE, REPORT, eventually, expect_refusal, expect_sums, key_in, keygen
+from launching import (
+    EMPICH,
+    KEY_FILE,
+    REPORT,
+    eventually,
+    expect_refusal,
+    expect_sums,
+    key_in,
+    keygen,
+)
 
 SAMPLE = ROOT / "test/data/key-format-1"
 
@@ -15,7 +24,14 @@ def under_stock(cluster, how="init", keys=(None, None), env=None, check=False):
     """Our library under stock mpiexec, with a rank on each host. `keys` are their key files."""
     command = [STOCK / "bin/mpiexec", "-hosts", "host1,host2"]
     for key in keys:
-        command += ["-n", 1, *(["-env", KEY_FILE, key] if key else []), program("launched"), how, ":"]
+        command += [
+            "-n",
+            1,
+            *(["-env", KEY_FILE, key] if key else []),
+            program("launched"),
+            how,
+            ":",
+        ]
     return cluster.run(command[:-1], env=env, check=check, timeout=20)
 
 
@@ -126,6 +142,9 @@ def test_two_jobs_with_one_key_file_cannot_be_joined(cluster, stock, steps):
     eventually(lambda: sockets("host1", "-l") and sockets("host2", "-l"), "the second job's ports")
     first = start(0)
     if steps == (0, 0):
-        eventually(lambda: "bytes_sent" in sockets("host1", "-i"), "an answer to the other job")
+        eventually(
+            lambda: "bytes_sent" in sockets("host1", "-i") + sockets("host2", "-i"),
+            "an answer to the other job",
+        )
     else:
         expect_refusal(finish(first, check=False), "authentication failed")

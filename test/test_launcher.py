@@ -58,7 +58,9 @@ def test_programs_in_sequence_and_nested_launchers(cluster):
     expect_sums(shell(cluster, [2, 1], '"$1" init; "$1" session', binary), 3, times=2)
     keygen(cluster)
     for inner in (MPIEXEC, STOCK / "bin/mpiexec"):
-        job = shell(cluster, [1], '"$1" -hosts host1,host2 -iface eth0 -n 2 "$2" init', inner, binary)
+        job = shell(
+            cluster, [1], '"$1" -hosts host1,host2 -iface eth0 -n 2 "$2" init', inner, binary
+        )
         expect_sums(job, 2)
 
 
@@ -200,7 +202,7 @@ def test_input_waits_for_a_slow_reader_and_may_go_unread(cluster):
 
 def test_a_long_command_line_and_environment_arrive_whole(cluster):
     env = {f"V{i}": "x" * 100_000 for i in range(3)}
-    job = shell(cluster, [1], 'echo $# ${#V0} ${#V2}', *range(5000), env=env)
+    job = shell(cluster, [1], "echo $# ${#V0} ${#V2}", *range(5000), env=env)
     assert job.output == "5000 100000 100000\n"
 
 
@@ -228,6 +230,28 @@ def test_a_rank_that_leaves_early_ends_the_job(cluster):
         job = shell(cluster, layout, text, program("launched"), "init", check=False, timeout=20)
         expect_refusal(job, "rank 1 ended without starting MPI")
     expect_nothing_left(cluster)
+
+
+def test_a_lone_rank_that_fails_ends_the_job(cluster):
+    held = HeldJob(cluster, [1, 1], wrapper=["sh", "-c", '"$@"; exit 5', "sh"])
+    cluster.run(["kill", "-KILL", held.ranks[1]])
+    job = finish(held.process, check=False)
+    assert job.status != 0, job.text
+    expect_nothing_left(cluster)
+
+    held = HeldJob(cluster, [1, 1])
+    cluster.run(["kill", "-USR2", held.ranks[1]])
+    job = finish(held.process, check=False)
+    assert job.status == 5 and "rank 1 on host host2 exited with status 5" in job.errors, job.text
+    expect_nothing_left(cluster)
+
+
+def test_a_timeout_ends_the_job_and_spares_its_caller(cluster):
+    caller = ["setsid", "-w", "sh", "-c", '"$@"; echo "caller saw $?"', "sh"]
+    command = mpiexec_command(Path("/bin/sleep"), [1, 1], 987)
+    job = cluster.run([*caller, *command], env={"MPIEXEC_TIMEOUT": 1})
+    assert "TIMED OUT" in job.output and "caller saw 255" in job.output, job.text
+    eventually(lambda: not pids(cluster, "-f", "^/bin/sleep 987"), "the ranks to end")
 
 
 def test_a_silent_link_ends_the_job_and_a_full_pager_does_not(cluster):

@@ -183,16 +183,22 @@ static int check_privacy(int fd, const char *path, em_error *error)
     return 0;
 }
 
-static int read_and_parse(uint8_t key[EM_KEY_BYTES], int fd, scratch *memory, const char *path,
-                          em_error *error)
+static int read_and_parse(uint8_t key[EM_KEY_BYTES], int fd, const char *path, em_error *error)
 {
+    scratch *memory = em_secret_alloc(sizeof *memory);
+    if (!memory)
+        return em_fail(error, "out of memory");
+    int result = 0;
     ssize_t size = TEMP_FAILURE_RETRY(read(fd, memory->text, sizeof memory->text));
+    const char *fault = NULL;
     if (size < 0)
-        return em_fail(error, "cannot read key file '%s': %s", path, strerror(errno));
-    const char *fault = size > EM_KEY_FILE_MAX_BYTES
-                            ? "is too long to be a key file"
-                            : em_key_file_parse(key, memory->text, (size_t)size);
-    return fault ? em_fail(error, "key file '%s' %s. " REPLACE_IT, path, fault) : 0;
+        result = em_fail(error, "cannot read key file '%s': %s", path, strerror(errno));
+    else if (size > EM_KEY_FILE_MAX_BYTES)
+        fault = "is too long to be a key file";
+    else
+        fault = em_key_file_parse(key, memory->text, (size_t)size);
+    em_secret_free(memory, sizeof *memory);
+    return fault ? em_fail(error, "key file '%s' %s. " REPLACE_IT, path, fault) : result;
 }
 
 int em_key_file_read(uint8_t key[EM_KEY_BYTES], const char *path, em_error *error)
@@ -204,11 +210,7 @@ int em_key_file_read(uint8_t key[EM_KEY_BYTES], const char *path, em_error *erro
                        "cannot open key file '%s': %s. Run 'empich keygen' once, and keep the same "
                        "file on every host, at its default path or at " EM_KEY_FILE_SETTING,
                        path, strerror(errno));
-    scratch *memory = em_secret_alloc(sizeof *memory);
-    int result = memory ? check_privacy(fd, path, error) : em_fail(error, "out of memory");
-    if (result == 0)
-        result = read_and_parse(key, fd, memory, path, error);
-    em_secret_free(memory, sizeof *memory);
+    int result = check_privacy(fd, path, error) ? -1 : read_and_parse(key, fd, path, error);
     close(fd);
     return result;
 }

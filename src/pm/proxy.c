@@ -120,3 +120,13 @@ char *em_proxy_refusal(int rank)
                    rank, host_name());
     return text;
 }
+
+char *em_proxy_failure(int rank, int exit_code)
+{
+    static char text[256];
+    (void)snprintf(text, sizeof text,
+                   "Encrypted MPICH: rank %d on host %s exited with status %d before MPI_Finalize, "
+                   "which ends the job\n",
+                   rank, host_name(), exit_code);
+    return text;
+}

@@ -28,7 +28,8 @@ typedef enum { EM_PMI_SERVE, EM_PMI_SKIP, EM_PMI_REFUSE } em_pmi_verdict;
  * served it, so a plaintext library that is refused here has had nowhere to send. */
 em_pmi_verdict em_proxy_screen(em_screening *screening, const char *command, bool is_init);
 
-/* The lines that tell the user why `rank` was refused. */
+/* Lines for the user: that `rank` was refused, and that it failed without finalising MPI. */
 char *em_proxy_refusal(int rank);
+char *em_proxy_failure(int rank, int exit_code);
 
 #endif

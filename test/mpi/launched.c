@@ -1,11 +1,19 @@
 /* The program that the launcher's tests start: launched HOW [FILE]
  *
  * HOW is init, thread, session, or sessions (two, one after the other). Each rank adds its number
- * to a sum and prints one line. With FILE, the ranks then wait for it to exist and sum again. */
+ * to a sum and prints one line. With FILE, the ranks then wait for it to exist and sum again.
+ * SIGUSR2 makes a rank exit with status 5. */
 #include <mpi.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+static void fail(int signal_number)
+{
+    (void)signal_number;
+    _exit(5);
+}
 
 static void sum(MPI_Comm comm, const char *word)
 {
@@ -44,6 +52,7 @@ static void work_in_session(const char *file)
 int main(int argc, char **argv)
 {
     const char *how = argv[1], *file = argc > 2 ? argv[2] : NULL;
+    (void)signal(SIGUSR2, fail);
     if (strncmp(how, "session", 7) == 0) {
         work_in_session(file);
         if (strcmp(how, "sessions") == 0)
