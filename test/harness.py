@@ -23,6 +23,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("EMPICH_BUILD", ROOT / "build")).resolve()
 STAGE = BUILD / "stage"
@@ -140,6 +142,10 @@ class Cluster(contextlib.AbstractContextManager):
 
     @contextlib.contextmanager
     def wiretap(self):
+        if os.geteuid() != 0:
+            pytest.skip(
+                "wiretaps need root: tcpdump does not start in the cluster's user namespace"
+            )
         tap = Tap()
         tap.path = self.folder / f"{time.monotonic_ns()}.pcap"
         options = f"-i br0 -s 66000 -B 400000 -Z root -U --immediate-mode -w {tap.path}"

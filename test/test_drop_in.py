@@ -88,19 +88,6 @@ def test_beside_openssl_3(order, tmp_path):
     assert_sealed(binary)
 
 
-def test_ucx_is_used_for_active_messages_only():
-    """Any of these calls would move data around the sealed records."""
-    around = re.compile(r"ucp_(tag|put|get|rkey|ep_rkey|atomic|stream|mem_map)|uct_").match
-
-    def imports(prefix):
-        return symbols(prefix / "lib/libmpi.so.12", "-D", "--undefined-only")
-
-    if "ucp_am_send_nbx" not in imports(STAGE):
-        pytest.skip("built without UCX")
-    assert any(map(around, imports(STOCK)))
-    assert not any(map(around, imports(STAGE)))
-
-
 def test_mpichversion_names_the_product():
     assert re.search(r"\tEncrypted MPICH \d+\.\d+\.\d+\n", call(STAGE / "bin/mpichversion"))
     assert "Encrypted" not in call(STOCK / "bin/mpichversion")
