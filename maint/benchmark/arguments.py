@@ -12,7 +12,7 @@ from pathlib import Path
 
 from . import applications, osu
 from .model import OURS, ROOT, STOCK, BenchError, Column, Job, Layout
-from .runner import ALGORITHM
+from .runner import ALGORITHM, WIRE
 from .suites import DEFAULT_SUITES, NODE, PAIR, SUITES
 
 EXAMPLES = """\
@@ -106,7 +106,7 @@ def columns(options: argparse.Namespace) -> list[Column]:
     settings = list(options.set)
     for index, wire in enumerate(options.wire):
         found += [Column(wire, prefixes[OURS])] if index else []
-        settings.append(f"{wire if index else OURS}:MPIR_CVAR_ENCRYPT_WIRE={wire}")
+        settings.append(f"{wire if index else OURS}:{WIRE}={wire}")
     found += [Column(name, prefixes[OURS], {ALGORITHM: name}) for name in options.compare]
     for text in options.column:
         if not (match := re.fullmatch(r"([\w.+-]+)=(.+)", text)):

@@ -13,9 +13,17 @@ from . import applications, osu, suites, timing
 from .model import OURS, ROOT, STOCK, BenchError, Column, Job, Point, Result, Timing
 
 ALGORITHM = "MPIR_CVAR_ENCRYPT_ALLREDUCE"
+WIRE = "MPIR_CVAR_ENCRYPT_WIRE"
 ELAPSED = "elapsed seconds: "
 # The clock runs inside the cluster, so that making the hosts does not count.
 STOPWATCH = ["bash", "-c", f'LC_NUMERIC=C TIMEFORMAT="{ELAPSED}%R"; time "$@"', "bash"]
+# Not -genv, which cannot stop Hydra from telling MPICH's ch3 device to use the head's interface.
+WITH_SETTINGS = [
+    *("sh", "-c"),
+    'unset MPIR_CVAR_CH3_NETWORK_IFACE; until [ "$1" = -- ]; do export "$1"; shift; done; shift; '
+    'exec "$@"',
+    "sh",
+]
 
 
 class JobError(BenchError):
@@ -36,6 +44,8 @@ class Runner:
         if job.algorithm and column.is_product:
             settings[ALGORITHM] = job.algorithm
         settings |= column.settings
+        if settings.get(WIRE, "").lower() == "ucx":
+            settings.setdefault("UCX_TLS", "tcp")  # simulated hosts have no RDMA device
         threads = job.layout.ranks * (2 if "threads" in job.cases else 1)
         if threads > len(os.sched_getaffinity(0)) and not column.is_product:
             preloads = f"{settings.get('LD_PRELOAD', '')} {timing.yield_library()}"
@@ -55,9 +65,8 @@ class Runner:
         command += [*STOPWATCH, "timeout", "--foreground", "--kill-after=5", str(self.timeout)]
         command += [str(column.prefix / "bin/mpiexec"), "-n", str(job.layout.ranks)]
         command += ["-ppn", str(job.layout.ranks_per_host)]
-        for name, value in self._environment(job, column).items():
-            command += ["-genv", name, value]
-        return command + self._program(job, column)
+        settings = [f"{name}={value}" for name, value in self._environment(job, column).items()]
+        return [*command, *WITH_SETTINGS, *settings, "--", *self._program(job, column)]
 
     def _time(self, job: Job, column: Column) -> list[Timing]:
         command = self._command(job, column)
