@@ -1,12 +1,20 @@
 #include "shm/board.h"
 
+#include <linux/futex.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
 
 #define LINE_BYTES 128 /* processors fetch cache lines in pairs */
 #define LARGEST_PAGE_BYTES 65536
 
-/* An area is its count of diverted data on a line of its own, then the slots. */
+/* An area is this on a line of its own, then the slots. */
+typedef struct {
+    atomic_int diverted, is_asleep;
+} status;
+
 typedef struct {
     em_label label;
     uint64_t note;
@@ -43,6 +51,11 @@ size_t em_board_init(em_board *board, int processes, int me)
 void *em_board_area(const em_board *board, int owner)
 {
     return board->memory + (size_t)owner * board->area_bytes;
+}
+
+static status *status_of(const em_board *board, int owner)
+{
+    return em_board_area(board, owner);
 }
 
 static header *header_of(const em_board *board, int owner, int slot)
@@ -90,6 +103,27 @@ int em_board_claim(em_board *board, em_turn turn)
     return refusal;
 }
 
+static void wake(const em_board *board, int reader)
+{
+    atomic_int *is_asleep = &status_of(board, reader)->is_asleep;
+    if (atomic_load(is_asleep) && atomic_exchange(is_asleep, 0))
+        syscall(SYS_futex, is_asleep, FUTEX_WAKE, 1, NULL, NULL, 0);
+}
+
+void em_board_announce_sleep(const em_board *board)
+{
+    atomic_store(&status_of(board, board->me)->is_asleep, 1);
+}
+
+bool em_board_sleep(const em_board *board, long microseconds)
+{
+    atomic_int *is_asleep = &status_of(board, board->me)->is_asleep;
+    struct timespec limit = {microseconds / 1000000, microseconds % 1000000 * 1000};
+    if (microseconds > 0)
+        syscall(SYS_futex, is_asleep, FUTEX_WAIT, 1, &limit, NULL, 0);
+    return !atomic_exchange(is_asleep, 0);
+}
+
 void em_board_publish(const em_board *board, int slot, em_label label, uint64_t note,
                       const int *readers, int reader_count)
 {
@@ -102,8 +136,10 @@ void em_board_publish(const em_board *board, int slot, em_label label, uint64_t 
             if (readers[i] / 64 == word && readers[i] != board->me)
                 bits |= bit_of(readers[i]);
         }
-        atomic_store_explicit(&head->unread[word], bits, memory_order_release);
+        atomic_store(&head->unread[word], bits);
     }
+    for (int i = 0; i < reader_count; i++)
+        wake(board, readers[i]);
 }
 
 void em_board_leave(em_board *board, int slot)
@@ -115,7 +151,7 @@ int em_board_find(const em_board *board, int owner, em_label label, uint64_t *no
 {
     for (int slot = 0; slot < EM_BOARD_SLOTS; slot++) {
         header *head = header_of(board, owner, slot);
-        uint64_t unread = atomic_load_explicit(&head->unread[board->me / 64], memory_order_acquire);
+        uint64_t unread = atomic_load(&head->unread[board->me / 64]);
         if ((unread & bit_of(board->me)) && memcmp(&head->label, &label, sizeof label) == 0) {
             *note = head->note;
             return slot;
@@ -132,10 +168,10 @@ void em_board_finish_reading(const em_board *board, int owner, int slot)
 
 void em_board_divert(const em_board *board, int owner, int change)
 {
-    atomic_fetch_add((atomic_int *)em_board_area(board, owner), change);
+    atomic_fetch_add(&status_of(board, owner)->diverted, change);
 }
 
 bool em_board_has_diverted(const em_board *board, int owner)
 {
-    return atomic_load((atomic_int *)em_board_area(board, owner)) != 0;
+    return atomic_load(&status_of(board, owner)->diverted) != 0;
 }

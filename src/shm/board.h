@@ -2,7 +2,7 @@
  *
  * Each process owns a few slots, and only it writes their data. It claims one, fills it, and
  * publishes it under a label to a set of readers. Each reader finds it by owner and label, and says
- * when it has finished. Nothing here blocks, and nothing is set up per communicator.
+ * when it has finished. Nothing is set up per communicator.
  *
  * Calls to em_board_claim and em_board_leave must not overlap within a process. The rest may. */
 #ifndef EM_SHM_BOARD_H
@@ -66,6 +66,12 @@ void em_board_leave(em_board *board, int slot);
 int em_board_find(const em_board *board, int owner, em_label label, uint64_t *note);
 
 void em_board_finish_reading(const em_board *board, int owner, int slot);
+
+/* To sleep until something is published to this process: announce it, look once more, and then
+ * sleep, for `microseconds` at most. With 0, the announcement is just withdrawn. Returns false if
+ * nobody woke it. One thread at a time. */
+void em_board_announce_sleep(const em_board *board);
+bool em_board_sleep(const em_board *board, long microseconds);
 
 /* Counts what `owner` has sent another way: it adds, and each reader subtracts. While the count is
  * zero, readers need look nowhere but here. */

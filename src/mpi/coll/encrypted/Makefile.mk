@@ -14,6 +14,7 @@ mpi_sources += \
     src/mpi/coll/encrypted/allgather.c \
     src/mpi/coll/encrypted/allreduce.c \
     src/mpi/coll/encrypted/background.c \
+    src/mpi/coll/encrypted/blocking.c \
     src/mpi/coll/encrypted/comm.c \
     src/mpi/coll/encrypted/counters.c \
     src/mpi/coll/encrypted/element.c \

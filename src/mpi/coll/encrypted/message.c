@@ -30,6 +30,14 @@ em_message em_message_receive(em_channel *channel, int rank, void *data, size_t 
     return message;
 }
 
+void em_channel_progress(em_channel *channel)
+{
+    int mpi_errno = MPID_Progress_test(NULL);
+    if (channel->error == MPI_SUCCESS)
+        channel->error = mpi_errno;
+    MPID_THREAD_CS_YIELD(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
+}
+
 void em_channel_check_size(em_channel *channel, size_t actual, size_t expected)
 {
     if (actual != expected && channel->error == MPI_SUCCESS) {

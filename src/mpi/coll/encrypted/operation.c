@@ -1,11 +1,8 @@
 #include "mpi/coll/encrypted/operation.h"
 
-/* What a leader sends in one message, where the piece's limit allows. */
-#define MESSAGE_BYTES ((size_t)60 << 10)
+/* What a leader sends in one message, where the slot's size allows: two full packets. */
+#define MESSAGE_BYTES ((size_t)120 << 10)
 #define ONE_NODE_SLICE_BYTES ((size_t)32 << 10)
-
-/* Blocking operations follow each other, so they share tags: those of hcoll, which is not built. */
-#define FIRST_BLOCKING_TAG MPIR_FIRST_HCOLL_TAG
 
 void em_operation_init(em_operation *operation, em_comm *comm, const void *input, void *output,
                        size_t count, MPI_Datatype type, MPI_Op op)
@@ -79,7 +76,7 @@ void em_operation_commit(em_operation *operation, bool is_blocking)
     operation->lane_count = (int)MPL_MIN(operation->pieces, EM_LANES);
     for (int i = 0; i < operation->lane_count; i++) {
         em_lane *lane = &operation->lanes[i];
-        *lane = (em_lane){.operation = operation, .channel = {comm, FIRST_BLOCKING_TAG + i, 0}};
+        *lane = (em_lane){.operation = operation, .channel = {comm, EM_FIRST_BLOCKING_TAG + i, 0}};
         if (!is_blocking)
             MPIR_Sched_next_tag(comm->mpi, &lane->channel.tag);
     }
@@ -129,20 +126,4 @@ int em_operation_error(const em_operation *operation)
             return operation->lanes[i].channel.error;
     }
     return MPI_SUCCESS;
-}
-
-int em_operation_run(em_operation *operation)
-{
-    em_operation_commit(operation, true);
-    em_operation_start(operation);
-    /* An error here belongs to some other request. The peers still need this rank's steps. */
-    int progress_error = MPI_SUCCESS;
-    for (bool moved = false; !em_operation_advance(operation, &moved); moved = false) {
-        if (moved)
-            continue;
-        int mpi_errno = MPID_Progress_test(NULL);
-        progress_error = progress_error ? progress_error : mpi_errno;
-        MPID_THREAD_CS_YIELD(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
-    }
-    return progress_error ? progress_error : em_operation_error(operation);
 }

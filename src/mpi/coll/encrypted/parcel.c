@@ -56,6 +56,11 @@ void em_parcels_finalize(void)
     board.memory = NULL;
 }
 
+const em_board *em_parcels_board(void)
+{
+    return board.memory ? &board : NULL;
+}
+
 bool em_parcel_open(em_parcel *parcel, em_turn turn, size_t size)
 {
     int slot = EM_BOARD_FULL;

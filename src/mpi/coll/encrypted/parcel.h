@@ -12,6 +12,9 @@
 int em_parcels_join(MPIR_Comm *world);
 void em_parcels_finalize(void);
 
+/* NULL if there is none. */
+const em_board *em_parcels_board(void);
+
 typedef struct {
     char *data; /* NULL while closed */
     size_t size;

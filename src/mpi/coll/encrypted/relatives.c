@@ -29,6 +29,17 @@ static em_pattern *pattern_for(const em_operation *operation)
     return total_bytes(operation) <= DOUBLING_BYTES ? em_pattern_doubling : em_pattern_halving;
 }
 
+static int run_for_everyone(em_operation *operation)
+{
+    em_grouping grouping = grouping_for(operation);
+    bool all_read_all = grouping == EM_ONE_LEADER && operation->comm->nodes == 1 &&
+                        operation->comm->local_size <= FEW_RANKS;
+    em_operation_plan(operation, grouping,
+                      all_read_all ? em_pattern_gather : pattern_for(operation), &em_stage_each_hop,
+                      -1);
+    return em_operation_run(operation);
+}
+
 static int local_index_of_root(const em_operation *operation)
 {
     const em_group *group = &operation->group;
@@ -62,12 +73,26 @@ static em_comm *scatter_comm(const void *sendbuf, MPIR_Comm *comm)
     return state && state->most_on_a_node > 1 && sendbuf != MPI_IN_PLACE ? state : NULL;
 }
 
+/* Two ranks on a node gain nothing from sharing the work, and each needs only its own part. */
+static int scatter_between_two(const em_operation *whole, em_range kept)
+{
+    const em_element *element = &whole->element;
+    MPIR_Comm *comm = whole->comm->mpi;
+    MPI_Aint cut = (MPI_Aint)(comm->rank == 0 ? kept.count : kept.first);
+    int first_error = em_mpi_reduce(whole->input, whole->output, cut, element->type, element->op, 0,
+                                    comm, MPIR_ERR_NONE);
+    int mpi_errno = em_mpi_reduce(MPIR_get_contig_ptr(whole->input, cut * element->extent),
+                                  whole->output, (MPI_Aint)whole->count - cut, element->type,
+                                  element->op, 1, comm, MPIR_ERR_NONE);
+    return first_error != MPI_SUCCESS ? first_error : mpi_errno;
+}
+
 static int scatter(em_operation *operation, em_range kept)
 {
+    if (operation->comm->mpi->local_size == 2 && total_bytes(operation) > ONE_LEADER_BYTES)
+        return scatter_between_two(operation, kept);
     operation->kept = kept;
-    em_operation_plan(operation, grouping_for(operation), pattern_for(operation),
-                      &em_stage_each_hop, -1);
-    return em_operation_run(operation);
+    return run_for_everyone(operation);
 }
 
 int em_mpi_reduce_scatter(const void *sendbuf, void *recvbuf, const MPI_Aint counts[],
@@ -145,8 +170,5 @@ int em_mpi_barrier(MPIR_Comm *comm, MPIR_Errflag_t errflag)
     char token = 0;
     em_operation operation;
     em_operation_init(&operation, state, MPI_IN_PLACE, &token, 1, MPI_BYTE, MPI_BOR);
-    bool is_small = state->nodes == 1 && state->local_size <= FEW_RANKS;
-    em_operation_plan(&operation, EM_ONE_LEADER, is_small ? em_pattern_gather : em_pattern_doubling,
-                      &em_stage_each_hop, -1);
-    return em_operation_run(&operation);
+    return run_for_everyone(&operation);
 }

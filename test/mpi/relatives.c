@@ -1,0 +1,150 @@
+/* Bcast, allgather, reduce-scatter and barrier, which share the allreduce engine's parts. Reduce is
+ * in allreduce_property.c. */
+#include "algorithms.h"
+
+#include <time.h>
+
+/* Ranks may describe the same data differently: some have every second int. */
+static int stride_of(int rank)
+{
+    return rank % 3 == 1 ? 2 : 1;
+}
+
+static MPI_Datatype spaced_int(int stride)
+{
+    MPI_Datatype type;
+    MPI_Type_create_resized(MPI_INT, 0, stride * (MPI_Aint)sizeof(int), &type);
+    MPI_Type_commit(&type);
+    return type;
+}
+
+static int *new_buffer(int count, int stride)
+{
+    size_t bytes = ((size_t)count * (size_t)stride + 1) * sizeof(int);
+    return memset(malloc(bytes), 0xff, bytes);
+}
+
+static void fill(int *buffer, int first, int count, int stride, int seed)
+{
+    for (int i = first; i < first + count; i++)
+        buffer[(size_t)i * (size_t)stride] = i + seed;
+}
+
+/* Element i is (i + seed) * factor, and everything between and after is untouched. */
+static void check_and_free(int *buffer, int count, int stride, int seed, int factor)
+{
+    bool is_right = buffer[(size_t)count * (size_t)stride] == -1;
+    for (int i = 0; i < count * stride; i++)
+        is_right &= buffer[i] == (i % stride ? -1 : (i / stride + seed) * factor);
+    EXPECT(is_right);
+    free(buffer);
+}
+
+static void bcast(MPI_Comm comm, int count, int root)
+{
+    int stride = stride_of(rank_in(comm)), *buffer = new_buffer(count, stride);
+    MPI_Datatype type = spaced_int(stride);
+    if (rank_in(comm) == root)
+        fill(buffer, 0, count, stride, root);
+    MPI_Bcast(buffer, count, type, root, comm);
+    check_and_free(buffer, count, stride, root, 1);
+    MPI_Type_free(&type);
+}
+
+static void allgather(MPI_Comm comm, int count, bool in_place)
+{
+    int me = rank_in(comm), total = count * size_of(comm);
+    int stride = stride_of(me), own_stride = stride_of(me + 1);
+    int *all = new_buffer(total, stride), *own = new_buffer(count, own_stride);
+    MPI_Datatype type = spaced_int(stride), own_type = spaced_int(own_stride);
+    fill(own, 0, count, own_stride, me * count + 5);
+    if (in_place) {
+        fill(all, me * count, count, stride, 5);
+        MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, all, count, type, comm);
+    } else {
+        MPI_Allgather(own, count, own_type, all, count, type, comm);
+    }
+    check_and_free(all, total, stride, 5, 1);
+    free(own);
+    MPI_Type_free(&type);
+    MPI_Type_free(&own_type);
+}
+
+/* Not commutative: the lowest rank's value survives. */
+static void keep_left(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    MPI_Sendrecv(in, *count, *type, 0, 0, inout, *count, *type, 0, 0, MPI_COMM_SELF,
+                 MPI_STATUS_IGNORE);
+}
+
+static void reduce_scatter(MPI_Comm comm, int count, bool is_even, bool in_place, bool is_ordered)
+{
+    int me = rank_in(comm), size = size_of(comm), counts[size], total = 0, first = 0;
+    for (int rank = 0; rank < size; rank++) {
+        first = rank == me ? total : first;
+        total += counts[rank] = is_even ? count : count * (rank % 3);
+    }
+    int stride = is_ordered ? 2 : 1;
+    int *input = new_buffer(total, stride), *output = new_buffer(counts[me], stride);
+    MPI_Datatype type = is_ordered ? spaced_int(stride) : MPI_INT;
+    MPI_Op op = MPI_SUM;
+    if (is_ordered)
+        MPI_Op_create(keep_left, false, &op);
+    fill(input, 0, total, stride, is_ordered ? me : 0);
+    const void *from = in_place ? MPI_IN_PLACE : input;
+    if (is_even)
+        MPI_Reduce_scatter_block(from, in_place ? input : output, count, type, op, comm);
+    else
+        MPI_Reduce_scatter(from, in_place ? input : output, counts, type, op, comm);
+    if (in_place)
+        memcpy(output, input, (size_t)counts[me] * (size_t)stride * sizeof(int));
+    check_and_free(output, counts[me], stride, first, is_ordered ? 1 : size);
+    free(input);
+    if (is_ordered) {
+        MPI_Op_free(&op);
+        MPI_Type_free(&type);
+    }
+}
+
+/* Simulated hosts share one clock. */
+static void barrier(MPI_Comm comm, int late)
+{
+    struct timespec entered, left;
+    if (rank_in(comm) == late)
+        nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+    clock_gettime(CLOCK_MONOTONIC, &entered);
+    MPI_Barrier(comm);
+    clock_gettime(CLOCK_MONOTONIC, &left);
+    MPI_Bcast(&entered, sizeof entered, MPI_BYTE, late, comm);
+    EXPECT((left.tv_sec - entered.tv_sec) * 1000000000 + left.tv_nsec - entered.tv_nsec >= 0);
+}
+
+static void try_all(MPI_Comm comm)
+{
+    static const int counts[] = {0, 1, 33, 5000, 70001};
+    for (int c = 0; c < COUNT_OF(counts); c++) {
+        for (int root = 0; root < size_of(comm); root++)
+            bcast(comm, counts[c] * 3, root);
+        for (int mode = 0; mode < 2; mode++)
+            allgather(comm, counts[c], mode);
+        for (int mode = 0; mode < 8; mode++)
+            reduce_scatter(comm, counts[c] / 2 + (c == 1), mode & 1, mode & 2, mode & 4);
+    }
+    /* The root runs ahead of its readers by more than it has slots. */
+    for (int i = 0; i < 40; i++)
+        bcast(comm, i, 0);
+    for (int late = 0; late < size_of(comm); late++)
+        barrier(comm, late);
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    try_all(MPI_COMM_WORLD);
+    MPI_Comm shuffled;
+    MPI_Comm_split(MPI_COMM_WORLD, 0, (int)(scramble((uint64_t)rank_in(MPI_COMM_WORLD)) >> 40),
+                   &shuffled);
+    try_all(shuffled);
+    MPI_Comm_free(&shuffled);
+    return say_done();
+}
