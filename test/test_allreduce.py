@@ -59,7 +59,7 @@ def test_inputs_that_broke_other_libraries_on_ten_ranks(wire):
     assert run("allreduce_cases", [4, 3, 3], env=wire, timeout=300).output == "done\n"
 
 
-@pytest.mark.parametrize(("layout", "piece"), [([2], 0), ([5], 0), ([3, 1, 2], 0), ([3, 3], 9000)])
+@pytest.mark.parametrize(("layout", "piece"), [([2], 0), ([5], 0), ([1, 1, 1], 0), ([3, 1, 2], 0), ([3, 3], 9000)])
 def test_bcast_allgather_reduce_scatter_and_barrier(layout, piece):
     assert run("relatives", layout, env=setting(PIECE_SIZE=piece)).output == "done\n"
 
@@ -141,8 +141,9 @@ def test_past_two_gibibytes():
     assert growth(run("allreduce_limits", [2, 1], "one", 2**28 + 1, timeout=600)) < 16 * MIB
 
 
-def test_communicator_churn_needs_no_more_memory():
-    assert growth(run("allreduce_limits", [2, 1], "churn", 10000)) < 2 * MIB
+@pytest.mark.parametrize("cycles", [1000, pytest.param(10000, marks=pytest.mark.full)])
+def test_communicator_churn_needs_no_more_memory(cycles):
+    assert growth(run("allreduce_limits", [2, 1], "churn", cycles, timeout=600)) < MIB
 
 
 def test_killed_job_leaves_no_shared_memory(cluster):

@@ -1,3 +1,8 @@
+/* GCC cannot see that MPICH's inline progress has only one interface to poll. */
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#endif
+
 #include "mpi/coll/encrypted/message.h"
 
 #include "mpid/sealed/sealed.h"

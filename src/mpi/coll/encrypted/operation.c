@@ -15,6 +15,7 @@ void em_operation_init(em_operation *operation, em_comm *comm, const void *input
     operation->input = input == MPI_IN_PLACE ? output : input;
     operation->output = output;
     operation->kept.count = count;
+    operation->lane_count = EM_LANES;
     operation->giver = operation->taker = EM_EVERYONE;
 }
 
@@ -73,7 +74,7 @@ void em_operation_commit(em_operation *operation, bool is_blocking)
     operation->pieces = operation->count <= operation->piece_size
                             ? operation->count != 0
                             : (operation->count - 1) / operation->piece_size + 1;
-    operation->lane_count = (int)MPL_MIN(operation->pieces, EM_LANES);
+    operation->lane_count = (int)MPL_MIN(operation->pieces, (size_t)operation->lane_count);
     for (int i = 0; i < operation->lane_count; i++) {
         em_lane *lane = &operation->lanes[i];
         *lane = (em_lane){.operation = operation, .channel = {comm, EM_FIRST_BLOCKING_TAG + i, 0}};
@@ -94,7 +95,8 @@ void em_operation_start(em_operation *operation)
 static void feed(em_operation *operation, em_lane *lane)
 {
     size_t index = operation->next_piece;
-    if (index == operation->pieces || lane != &operation->lanes[index % EM_LANES])
+    if (index == operation->pieces ||
+        lane != &operation->lanes[index % (size_t)operation->lane_count])
         return;
     size_t first = index * operation->piece_size;
     lane->piece_index = operation->next_piece++;

@@ -83,7 +83,8 @@ struct em_operation {
     uint64_t series;
 
     size_t pieces, next_piece;
-    int lane_count, busy_lanes;
+    int lane_count; /* may be lowered before the commit, alike on all ranks */
+    int busy_lanes;
 
     /* Nonblocking and persistent operations only. */
     MPIR_Request *request;

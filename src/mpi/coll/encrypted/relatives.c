@@ -65,12 +65,12 @@ int em_mpi_reduce(const void *sendbuf, void *recvbuf, MPI_Aint count, MPI_Dataty
     return em_operation_run(&operation);
 }
 
-/* With one rank to a node nothing is shared, and MPICH sends half as much. In place, a later
- * piece's result could overwrite an earlier one's input. */
+/* With one rank to a node nothing is shared, and MPICH sends half as much. But in place and with
+ * uneven counts it makes overlapping copies. */
 static em_comm *scatter_comm(const void *sendbuf, MPIR_Comm *comm)
 {
     em_comm *state = em_comm_of(comm);
-    return state && state->most_on_a_node > 1 && sendbuf != MPI_IN_PLACE ? state : NULL;
+    return state && (state->most_on_a_node > 1 || sendbuf == MPI_IN_PLACE) ? state : NULL;
 }
 
 /* Two ranks on a node gain nothing from sharing the work, and each needs only its own part. */
@@ -87,9 +87,12 @@ static int scatter_between_two(const em_operation *whole, em_range kept)
     return first_error != MPI_SUCCESS ? first_error : mpi_errno;
 }
 
-static int scatter(em_operation *operation, em_range kept)
+static int scatter(em_operation *operation, em_range kept, bool is_in_place)
 {
-    if (operation->comm->mpi->local_size == 2 && total_bytes(operation) > ONE_LEADER_BYTES)
+    /* In place, a result lands on input that an earlier piece must have finished with. */
+    if (is_in_place)
+        operation->lane_count = 1;
+    else if (operation->comm->mpi->local_size == 2 && total_bytes(operation) > ONE_LEADER_BYTES)
         return scatter_between_two(operation, kept);
     operation->kept = kept;
     return run_for_everyone(operation);
@@ -108,7 +111,8 @@ int em_mpi_reduce_scatter(const void *sendbuf, void *recvbuf, const MPI_Aint cou
     }
     em_operation operation;
     em_operation_init(&operation, state, sendbuf, recvbuf, total, type, op);
-    return scatter(&operation, (em_range){first, (size_t)counts[comm->rank]});
+    return scatter(&operation, (em_range){first, (size_t)counts[comm->rank]},
+                   sendbuf == MPI_IN_PLACE);
 }
 
 int em_mpi_reduce_scatter_block(const void *sendbuf, void *recvbuf, MPI_Aint count,
@@ -121,7 +125,8 @@ int em_mpi_reduce_scatter_block(const void *sendbuf, void *recvbuf, MPI_Aint cou
     size_t total = (size_t)count * (size_t)comm->local_size;
     em_operation operation;
     em_operation_init(&operation, state, sendbuf, recvbuf, total, type, op);
-    return scatter(&operation, em_range_part(total, comm->local_size, comm->rank));
+    return scatter(&operation, em_range_part(total, comm->local_size, comm->rank),
+                   sendbuf == MPI_IN_PLACE);
 }
 
 static int bcast_bytes(em_comm *comm, void *bytes, size_t size, int root)
