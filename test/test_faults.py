@@ -13,6 +13,10 @@ BOTH = "rank 0 on host host1", "rank 1 on host host2"
 PAYLOAD = bytes(range(64))  # victim.c's messages are full of this
 
 
+def when_full(*values):
+    return pytest.param(*values, marks=pytest.mark.full)
+
+
 def check_ended(job, *phrases):
     assert job.status != 0
     assert "BAD" not in job.output
@@ -33,7 +37,7 @@ def stream_through(cluster, fault, size=BIG, sender=0, env=None):
     )
     with relay(cluster, fault) as net:
         arguments = "stream", sender, 1 - sender, size, 5
-        job = cluster.mpiexec("victim", [1, 1], *arguments, env=settings, check=False, timeout=12)
+        job = cluster.mpiexec("victim", [1, 1], *arguments, env=settings, check=False)
     assert net.committed == bool(fault.action)
     return job
 
@@ -48,7 +52,7 @@ def test_the_relay_alone_does_no_harm(cluster, wire):
     ("fault", "size", "sender"),
     [
         (Fault("flip", "envelope", 2, size=1000, bit=800), 1000, 0),
-        (Fault("flip", "envelope", 2, size=1000, bit=16), 1000, 1),  # it never completes
+        when_full(Fault("flip", "envelope", 2, size=1000, bit=16), 1000, 1),  # it never completes
         (Fault("replay", "envelope", 1, size=1000), 1000, 1),
         (Fault("drop", "envelope", 2, size=1000), 1000, 0),  # and nothing follows it
         (Fault("flip", "segment", 8, bit=-1), BIG, 1),
@@ -73,7 +77,7 @@ def test_a_cut_connection_ends_the_job(cluster):
     assert "got 2" not in job.output
 
 
-@pytest.mark.parametrize("kind", ["hello", "answer"])
+@pytest.mark.parametrize("kind", ["hello", when_full("answer")])
 def test_an_altered_handshake_ends_the_job(cluster, kind):
     check_ended(stream_through(cluster, Fault("flip", kind)), "authentication failed", *BOTH)
 
@@ -87,16 +91,10 @@ def flip_in_ucx_header(byte):
     ("fault", "phrase"),
     [
         (Fault("flip", "ucx", 6, size=50000, bit=80000), "authentication failed"),
-        pytest.param(
-            Fault("drop", "ucx", 6, size=50000), "lost its connection", marks=pytest.mark.full
-        ),
-        pytest.param(
-            flip_in_ucx_header(7), "lost its connection", marks=pytest.mark.full
-        ),  # stream
-        (flip_in_ucx_header(15), "lost its connection"),  # position
-        pytest.param(
-            flip_in_ucx_header(23), "lost its connection", marks=pytest.mark.full
-        ),  # limit
+        when_full(Fault("drop", "ucx", 6, size=50000), "lost its connection"),
+        when_full(flip_in_ucx_header(7), "lost its connection"),  # stream
+        when_full(flip_in_ucx_header(15), "lost its connection"),  # position
+        when_full(flip_in_ucx_header(23), "lost its connection"),  # limit
         (flip_in_ucx_header(26), "lost its connection"),  # kind
     ],
     ids=str,
@@ -122,7 +120,7 @@ def forge_pmi(layout, ranks, pattern, replacement, env):
     with Cluster(len(layout)) as cluster, cluster.wiretap() as tap:
         arguments = "stream", sum(layout) - 2, sum(layout) - 1, 1000, 1
         job = cluster.mpiexec(
-            "victim", layout, *arguments, options=forger, env=env, check=False, timeout=15
+            "victim", layout, *arguments, options=forger, env=env, check=False
         )
     assert PAYLOAD not in tap.bytes
     return job
@@ -171,7 +169,7 @@ def test_a_killed_rank_ends_the_job(cluster, wire):
     """Hydra is told not to end it, so that the other rank has to."""
     process, pids = start_ring(cluster, BIG, wire, ["-disable-auto-cleanup"])
     cluster.run(["sh", "-c", f"kill -KILL {pids['1']}"])
-    check_ended(finish(process, 15, check=False), "lost its connection", *BOTH)
+    check_ended(finish(process, check=False), "lost its connection", *BOTH)
 
 
 def drop_packets(cluster, host, source, which=""):
@@ -187,7 +185,7 @@ def test_a_silent_link_ends_the_job(cluster, wire):
     process, _ = start_ring(cluster, BIG, wire | SHORT_TIMEOUT)
     drop_packets(cluster, "host1", "10.77.0.2")
     drop_packets(cluster, "host2", "10.77.0.1")
-    check_ended(finish(process, 15, check=False), "lost its connection", *BOTH)
+    check_ended(finish(process, check=False), "lost its connection", *BOTH)
 
 
 @pytest.mark.full
@@ -221,7 +219,7 @@ def test_too_few_descriptors(wire, rank):
             options=limited,
             env=wire | SHORT_TIMEOUT,
             check=False,
-            timeout=20,
+            
         )
     assert "got 1" not in job.output
     assert "ulimit" in job.text
