@@ -2,6 +2,8 @@
  * placement decides whether shared memory or the network is tested. An argument picks one case. */
 #include "pattern.h"
 
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows only the oldest calls */
+
 #include <stddef.h>
 
 #define WORLD MPI_COMM_WORLD
@@ -265,3 +267,4 @@ int main(int argc, char **argv)
         puts("done");
     return 0;
 }
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
