@@ -18,6 +18,12 @@ MPI_Datatype em_concealed_type(void)
     return concealed_type;
 }
 
+void em_derive_from_job_secret(uint8_t salt_then_key[EM_KEY_BYTES])
+{
+    em_derive_key(salt_then_key, secret.key, "group", salt_then_key, EM_KEY_BYTES);
+    em_wipe_stack();
+}
+
 void em_abort(const char *format, ...)
 {
     em_error error;
