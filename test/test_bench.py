@@ -68,7 +68,8 @@ def test_osu_figures_become_ratios_beside_their_targets(tmp_path):
     ]
     assert "2 of 3 targets met" in table
 
-    saved.write_bytes(b"\xef\xbb\xbf" + saved.read_bytes().replace(b"\n", b"\r\n\r\n"))
+    as_a_spreadsheet_saves = saved.read_text().replace(",", "; ").replace("\n", "\r\n;;\r\n")
+    saved.write_text(as_a_spreadsheet_saves, "utf-8-sig")
     assert bench("--from", saved, "--output", tmp_path / "saved.json").stdout == table
     assert bench("--from", tmp_path / "saved.json").stdout == table
 

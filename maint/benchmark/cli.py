@@ -21,7 +21,7 @@ def _check_writable(path: Path | None) -> None:
 def _save(results: list[Result], path: Path | None) -> None:
     if path and results:
         as_text = output.as_json if path.suffix.lower() == ".json" else output.as_csv
-        path.write_text(as_text(results))
+        path.write_text(as_text(results), "utf-8")
 
 
 def _measure(options: argparse.Namespace) -> tuple[list[Result], bool]:
@@ -72,7 +72,7 @@ def main() -> int:
         writers = {"table": output.summary, "csv": output.as_csv, "json": output.as_json}
         print(writers[options.format](results).rstrip())
         if options.plot and results:
-            options.plot.write_text(plot.as_svg(results))
+            options.plot.write_text(plot.as_svg(results), "utf-8")
     except (BenchError, OSError) as error:
         print(f"maint/bench: {error}", file=sys.stderr)
         return 2

@@ -32,23 +32,29 @@ def as_csv(results: list[Result]) -> str:
 
 
 def _result(record: Mapping[str, Any]) -> Result:
-    fields = {name.strip().lower(): value for name, value in record.items()}
-    ratio, target = (float(fields[name]) if fields[name] else None for name in ("ratio", "target"))
-    point = Point._make([*(str(fields[name]) for name in Point._fields[:-1]), int(fields["bytes"])])
-    correct = str(fields["correct"]).strip().lower() == "true"
-    return Result(
-        point, str(fields["column"]), float(fields["microseconds"]), ratio, target, correct
-    )
+    cells = {
+        name.strip().lower(): "" if value is None else str(value).strip()
+        for name, value in record.items()
+    }
+    ratio, target = (float(cells[name]) if cells[name] else None for name in ("ratio", "target"))
+    point = Point._make([*(cells[name] for name in Point._fields[:-1]), int(cells["bytes"])])
+    correct = cells["correct"].lower() == "true"
+    return Result(point, cells["column"], float(cells["microseconds"]), ratio, target, correct)
+
+
+def _records(text: str) -> Iterable[Mapping[str, Any]]:
+    if not text or text.startswith("["):
+        return list(json.loads(text or "[]"))
+    lines = [line for line in text.splitlines() if line.strip(",; \t")]
+    return csv.DictReader(lines, delimiter=max(",;\t", key=text.partition("\n")[0].count))
 
 
 def read(path: Path) -> list[Result]:
     try:
-        text = path.read_text("utf-8-sig").strip()
-        lines = filter(str.strip, text.splitlines())
-        records = json.loads(text) if text.startswith("[") else csv.DictReader(lines)
-        results = [_result(record) for record in records]
+        results = [_result(record) for record in _records(path.read_text("utf-8-sig").strip())]
     except (ValueError, KeyError, TypeError, AttributeError, csv.Error) as error:
-        raise BenchError(f"{path} is not CSV or JSON from maint/bench ({error!r})") from error
+        cause = f"it has no field {error}" if isinstance(error, KeyError) else error
+        raise BenchError(f"{path} is not CSV or JSON as maint/bench writes it: {cause}") from error
     if not results:
         raise BenchError(f"{path} holds no results; write it with maint/bench --output")
     return results

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from fractions import Fraction
 from html import escape
 
 from .model import STOCK, BenchError, Result, format_size
@@ -50,7 +51,7 @@ def _panel(title: str, curves: Curves, colours: dict[str, str]) -> list[str]:
     for octave in ratios:
         y = _place(2**octave, ratios, BOTTOM, TOP)
         parts.append(_line([(LEFT, y), (RIGHT, y)], "#000" if octave == 0 else "#ddd"))
-        parts.append(_text(LEFT - 6, y + 4, f"{2**octave:.3g}", "end"))
+        parts.append(_text(LEFT - 6, y + 4, str(Fraction(2) ** octave), "end"))
     for octave in sizes[:: len(sizes) // 8 + 1]:
         x = _place(2**octave, sizes, LEFT, RIGHT)
         parts.append(_text(x, BOTTOM + 17, format_size(2**octave)))

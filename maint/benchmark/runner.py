@@ -20,8 +20,8 @@ STOPWATCH = ["bash", "-c", f'LC_NUMERIC=C TIMEFORMAT="{ELAPSED}%R"; time "$@"', 
 # Not -genv, which cannot stop Hydra from telling MPICH's ch3 device to use the head's interface.
 WITH_SETTINGS = [
     *("sh", "-c"),
-    'unset MPIR_CVAR_CH3_NETWORK_IFACE; until [ "$1" = -- ]; do export "$1"; shift; done; shift; '
-    'exec "$@"',
+    "unset MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE; "
+    'until [ "$1" = -- ]; do export "$1"; shift; done; shift; exec "$@"',
     "sh",
 ]
 
