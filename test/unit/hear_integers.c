@@ -59,8 +59,9 @@ static void check(const em_hear_scheme *scheme, size_t count)
 {
     size_t size = scheme->type.size, n = scheme->participants;
     uint8_t *inputs = allocate(n * count * size + 1), *result = allocate(count * size + 3);
-    for (size_t i = 0; i < n * count; i++)
-        store(inputs + 1 + i * size, size, draw(i % count, i / count, n, size));
+    for (size_t who = 0; who < n; who++)
+        for (size_t i = 0; i < count; i++)
+            store(inputs + 1 + (who * count + i) * size, size, draw(i, who, n, size));
     hear_allreduce(scheme, inputs + 1, count, 1, result + 3);
     for (size_t i = 0; i < count; i++) {
         uint64_t expected = load(inputs + 1 + i * size, size);
