@@ -119,9 +119,7 @@ def forge_pmi(layout, ranks, pattern, replacement, env):
     forger = [sys.executable, ROOT / "test/forge_pmi.py", ranks, pattern, replacement]
     with Cluster(len(layout)) as cluster, cluster.wiretap() as tap:
         arguments = "stream", sum(layout) - 2, sum(layout) - 1, 1000, 1
-        job = cluster.mpiexec(
-            "victim", layout, *arguments, options=forger, env=env, check=False
-        )
+        job = cluster.mpiexec("victim", layout, *arguments, options=forger, env=env, check=False)
     assert PAYLOAD not in tap.bytes
     return job
 
@@ -219,7 +217,6 @@ def test_too_few_descriptors(wire, rank):
             options=limited,
             env=wire | SHORT_TIMEOUT,
             check=False,
-            
         )
     assert "got 1" not in job.output
     assert "ulimit" in job.text
