@@ -1,6 +1,5 @@
 """maint/bench. The figures checked here come from stand-in programs, never from a clock."""
 
-import importlib.util
 import json
 import os
 import subprocess
@@ -39,8 +38,6 @@ def script(path, body):
     ],
 )
 def test_both_libraries_are_timed_and_checked(interface):
-    if interface == "python" and not importlib.util.find_spec("mpi4py"):
-        pytest.skip("needs mpi4py's wheel")
     cases = "pingpong,allreduce,iallreduce,allreduce-persistent"
     rows = results("--case", cases, "--sizes", "100", "--interface", interface, *BRIEFLY)
     assert [row["case"] for row in rows[::2]] == cases.split(",")
