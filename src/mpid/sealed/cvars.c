@@ -38,8 +38,8 @@ cvars:
       verbosity   : MPI_T_VERBOSITY_USER_BASIC
       scope       : MPI_T_SCOPE_READONLY
       description : >-
-        The key file to use where the launcher hands over no key. By default it is looked for
-        in the user's configuration folder.
+        A key file to use, whatever starts the job. If unset, a job that gets no key from
+        mpiexec looks in the user's configuration folder.
 
     - name        : MPIR_CVAR_ENCRYPT_THREADS
       category    : ENCRYPT
