@@ -119,6 +119,18 @@ static void barrier(MPI_Comm comm, int late)
     EXPECT((left.tv_sec - entered.tv_sec) * 1000000000 + left.tv_nsec - entered.tv_nsec >= 0);
 }
 
+/* Every rank but the root must hear of it, however far from the root it is. */
+static void bcast_of_wrong_length(int sent, int expected)
+{
+    int values[10] = {0}, is_root = rank_in(MPI_COMM_WORLD) == 0;
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    int outcome = MPI_Bcast(values, is_root ? sent : expected, MPI_INT, 0, comm);
+    EXPECT((outcome == MPI_SUCCESS) == is_root);
+    MPI_Comm_free(&comm);
+}
+
 static void try_all(MPI_Comm comm)
 {
     static const int counts[] = {0, 1, 33, 5000, 70001};
@@ -140,6 +152,8 @@ static void try_all(MPI_Comm comm)
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
+    bcast_of_wrong_length(1, 10);
+    bcast_of_wrong_length(10, 1);
     try_all(MPI_COMM_WORLD);
     MPI_Comm shuffled;
     MPI_Comm_split(MPI_COMM_WORLD, 0, (int)(scramble((uint64_t)rank_in(MPI_COMM_WORLD)) >> 40),

@@ -41,13 +41,21 @@ void em_background_release(em_operation *operation)
     MPL_free(operation);
 }
 
+static void accept_secret(em_comm *comm, int mpi_errno)
+{
+    if (mpi_errno != MPI_SUCCESS)
+        em_abort("ranks disagree about the order of a communicator's collectives, so its group "
+                 "secret could not be shared.");
+    comm->secret_is_ready = true;
+}
+
 /* Without the mutex: this can destroy the communicator, and so call the program's callbacks. */
 static void complete(em_operation *operation)
 {
     MPIR_Request *request = operation->request;
     request->status.MPI_ERROR = em_operation_error(operation);
     if (operation->comm->secret && operation->output == operation->comm->secret)
-        operation->comm->secret_is_ready = true;
+        accept_secret(operation->comm, request->status.MPI_ERROR);
     em_background_release(operation);
     MPIR_Request_complete(request);
 }

@@ -96,6 +96,9 @@ bool em_exchange_advance(em_exchange *exchange, bool *moved)
         if (!em_message_is_done(exchange->channel, &exchange->sent) ||
             !em_message_is_done(exchange->channel, &exchange->received))
             return false;
+        /* A short message leaves old bytes behind, which a later step would send unencrypted. */
+        if (exchange->round.is_concealed && exchange->channel->error != MPI_SUCCESS)
+            em_abort("ranks disagree about the count or the type of an allreduce.");
         if (exchange->step.receive.count)
             use_arrival(exchange);
         begin_step(exchange);

@@ -21,7 +21,8 @@ em_message em_message_send(em_channel *channel, int rank, const void *data, size
 {
     em_message message = {.size = size};
     require(MPIC_Isend(data, (MPI_Aint)size, byte, rank, channel->tag, channel->comm->mpi,
-                       &message.request, MPIR_ERR_NONE),
+                       &message.request,
+                       channel->error == MPI_SUCCESS ? MPIR_ERR_NONE : MPIR_ERR_OTHER),
             rank);
     return message;
 }
@@ -62,7 +63,7 @@ bool em_message_is_done(em_channel *channel, em_message *message)
         return false;
     if (request->kind == MPIR_REQUEST_KIND__RECV) {
         if (channel->error == MPI_SUCCESS)
-            channel->error = request->status.MPI_ERROR;
+            channel->error = MPIR_Process_status(&request->status);
         em_channel_check_size(channel, (size_t)MPIR_STATUS_GET_COUNT(request->status),
                               message->size);
     }

@@ -8,7 +8,7 @@
 /* Blocking operations follow each other, so they share tags: those of hcoll, which is not built. */
 #define EM_FIRST_BLOCKING_TAG MPIR_FIRST_HCOLL_TAG
 
-/* Between two ranks, what is sent on one channel arrives in order. */
+/* Between two ranks, what is sent on one channel arrives in order. An error travels with it. */
 typedef struct {
     em_comm *comm;
     int tag;

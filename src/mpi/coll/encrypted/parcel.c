@@ -109,7 +109,9 @@ void em_parcel_send(em_parcel *parcel, em_channel *channel, em_label label, em_r
     int places[readers.count];
     for (int i = 0; i < readers.count; i++)
         places[i] = channel->comm->board_places[reader_at(channel->comm, &readers, i)];
-    em_board_publish(&board, parcel->slot, label, parcel->size, places, readers.count);
+    /* The note is the size, and 0 makes readers share in an error. */
+    size_t note = channel->error == MPI_SUCCESS ? parcel->size : 0;
+    em_board_publish(&board, parcel->slot, label, note, places, readers.count);
 }
 
 bool em_parcel_close(em_parcel *parcel, em_channel *channel)

@@ -35,6 +35,7 @@ static void derive_key(const em_lane *lane, em_aead *aead)
     em_derive_key(key, operation->comm->secret, "seal once", context, sizeof context);
     em_aead_init(aead, key);
     em_wipe(key, sizeof key);
+    em_wipe_stack();
 }
 
 static void seal(em_lane *lane, size_t size, em_round *round)

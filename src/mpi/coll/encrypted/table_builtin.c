@@ -1,4 +1,5 @@
-/* The built-in tuning table. docs/algorithms.md says where its rules come from. */
+/* The built-in tuning table. Rules for up to 4 ranks per host are measured. The rest come from the
+ * cost model in docs/algorithms.md, and test/test_tuning_table.py holds them to it. */
 #include "mpi/coll/encrypted/table.h"
 
 #define JSON(...) #__VA_ARGS__
@@ -6,8 +7,31 @@
 /* clang-format off */
 const char em_builtin_table[] = JSON({"version": 1, "rules": [
     {"max_nodes": 1, "max_ranks_per_node": 2, "algorithm": "sl-a"},
-    {"max_bytes": 16384, "algorithm": "sl-rd"},
+    {"max_nodes": 1, "max_ranks_per_node": 4, "max_bytes": 16384, "algorithm": "sl-a"},
+    {"max_nodes": 1, "max_bytes": 1024, "algorithm": "sl-rd"},
+    {"max_nodes": 1, "algorithm": "ml-rs"},
+
+    {"max_nodes": 2, "max_ranks_per_node": 4, "max_bytes": 16384, "algorithm": "sl-rd"},
+    {"max_nodes": 2, "max_ranks_per_node": 4, "algorithm": "ml-rd"},
+    {"max_nodes": 3, "max_ranks_per_node": 4, "max_bytes": 65536, "algorithm": "sl-rd"},
+    {"max_nodes": 3, "max_ranks_per_node": 4, "max_bytes": 524288, "algorithm": "ml-rd"},
+    {"max_nodes": 3, "max_ranks_per_node": 4, "algorithm": "ml-ring"},
+    {"max_ranks_per_node": 1, "max_bytes": 32768, "algorithm": "sl-rd"},
+    {"max_ranks_per_node": 1, "algorithm": "ml-rs"},
+    {"max_ranks_per_node": 4, "max_bytes": 65536, "algorithm": "sl-rd"},
+    {"max_ranks_per_node": 4, "max_bytes": 200000, "algorithm": "ml-rd"},
+    {"max_ranks_per_node": 4, "algorithm": "ml-rs"},
+
+    {"max_ranks_per_node": 16, "max_bytes": 512, "algorithm": "sl-rd"},
+    {"max_ranks_per_node": 16, "max_bytes": 49152, "algorithm": "ml-rd"},
+    {"max_ranks_per_node": 32, "max_bytes": 1024, "algorithm": "sl-rd"},
+    {"max_ranks_per_node": 32, "max_bytes": 4096, "algorithm": "ml-rd"},
+    {"max_bytes": 4096, "algorithm": "sl-rd"},
     {"max_nodes": 2, "algorithm": "ml-rd"},
+    {"max_ranks_per_node": 16, "algorithm": "ml-rs"},
+    {"max_ranks_per_node": 32, "max_bytes": 98304, "algorithm": "ml-rd"},
+    {"max_ranks_per_node": 32, "algorithm": "ml-rs"},
+    {"max_bytes": 196608, "algorithm": "ml-rd"},
     {"algorithm": "ml-rs"}
 ]});
 /* clang-format on */
