@@ -153,9 +153,10 @@ static em_ucx_inbox_result take_frame(ucx_stream *stream, const em_ucx_header *h
                                       uint8_t *bytes, size_t size, bool may_hold)
 {
     bool has_piece = header->kind == EM_UCX_OPEN || header->kind == EM_UCX_DATA;
+    bool fits_handshake = size <= HANDSHAKE_WINDOW && header->position <= HANDSHAKE_WINDOW - size;
     if (header->kind > EM_UCX_LIMIT || has_piece != (size > 0) ||
         header->limit > stream->position + EM_UCX_WINDOW ||
-        (stream->pieces_sent < HANDSHAKE_PIECES && header->position + size > HANDSHAKE_WINDOW))
+        (stream->pieces_sent < HANDSHAKE_PIECES && !fits_handshake))
         return EM_UCX_INBOX_INVALID;
     if (header->limit > stream->limit)
         stream->limit = header->limit;
