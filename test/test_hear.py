@@ -44,7 +44,7 @@ def test_results_on_uneven_interleaved_hosts():
 
 @pytest.mark.full
 @pytest.mark.parametrize("layout", [[4, 4], [2, 3, 2], [1, 1, 1, 1], [2, 1, 1, 1, 1, 2]], ids=str)
-@pytest.mark.parametrize("piece_size", [0, 1000])
+@pytest.mark.parametrize("piece_size", [0, 50000])
 def test_results_on_other_layouts(layout, piece_size):
     check_results(layout, env=HEAR | {"MPIR_CVAR_ENCRYPT_PIECE_SIZE": piece_size}, timeout=300)
 
