@@ -46,6 +46,7 @@ static void accept_secret(em_comm *comm, int mpi_errno)
     if (mpi_errno != MPI_SUCCESS)
         em_abort("ranks disagree about the order of a communicator's collectives, so its group "
                  "secret could not be shared.");
+    em_derive_from_job_secret(comm->secret);
     comm->secret_is_ready = true;
 }
 
@@ -125,7 +126,8 @@ MPIR_Request *em_background_start(em_operation *operation)
     return request;
 }
 
-/* The first rank draws the secret, and the rest add zeroes to it over their sealed channels. */
+/* The first rank draws a salt, and the rest add zeroes to it over their sealed channels. The secret
+ * itself is derived at the end, so it never passes through memory that a core dump holds. */
 void em_background_share_secret(em_comm *comm)
 {
     if (comm->secret)
