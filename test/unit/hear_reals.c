@@ -216,6 +216,18 @@ static void check_special_values(const struct format *format, em_hear_op op)
         check_all_choices(format, op, triples, LENGTH(triples), 3, groups[i]);
 }
 
+/* Many products of these lie exactly between two floats, and must go to the even one. */
+static void check_ties(const struct format *format)
+{
+    double factors[40];
+    for (size_t i = 0; i < LENGTH(factors); i++)
+        factors[i] =
+            ldexp(1, format->digits / 2) * (format->size == 4 ? 1 : 1.5) + 2 * (double)i + 1;
+    const size_t groups[] = {2, 3, 8, format->size == 4 ? 63 : 16};
+    for (size_t i = 0; i < LENGTH(groups); i++)
+        check_all_choices(format, EM_HEAR_PROD, factors, LENGTH(factors), 2, groups[i]);
+}
+
 /* With the same value everywhere, carries and counts reach the top of their fields. */
 static void check_full_lanes(const struct format *format, size_t n)
 {
@@ -260,6 +272,7 @@ int main(void)
         check_accuracy(format, EM_HEAR_PROD, FACTORS);
         check_special_values(format, EM_HEAR_SUM);
         check_special_values(format, EM_HEAR_PROD);
+        check_ties(format);
         for (size_t i = 0; i < LENGTH(limits); i++)
             check_full_lanes(format, limits[i]);
     }

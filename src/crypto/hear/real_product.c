@@ -45,14 +45,27 @@ static uint64_t log2_of_mantissa(uint64_t mantissa)
     return ln + times(ln, log2_e_minus_1);
 }
 
-/* 2^x = 1 + t + t^2 (1/2! + t/3! + ...), where t = x ln 2. */
-static double exp2_of_fraction(uint64_t fraction)
+/* 2^x = 1 + t + t^2 (1/2! + t/3! + ...), where t = x ln 2. Rounded to `sure_bits` after the point.
+ */
+static double exp2_of_fraction(uint64_t fraction, unsigned sure_bits)
 {
     uint64_t t = times(fraction, ln_2), series = 0, factorial = 121645100408832000; /* 19! */
 #pragma GCC unroll 18
     for (uint64_t k = 19; k > 1; factorial /= k--)
         series = times(t, series + UINT64_MAX / factorial);
-    return (double)(sign_bit | (t + times(t, series)) >> 1) * 0x1p-63;
+    uint64_t power = (sign_bit >> 1) | (t + times(t, series)) >> 2;
+    uint64_t step = (uint64_t)1 << (62 - sure_bits);
+    return (double)((power + step / 2) & -step) * 0x1p-62;
+}
+
+/* How many bits of a product the logarithms' errors cannot reach, or three past the format's own.
+ * Rounding to those first recovers a product that lies exactly between two floats, which then goes
+ * to the even one as in IEEE multiplication. */
+static inline unsigned sure_bits_of(unsigned format_bits, struct layout layout)
+{
+    int c = (int)layout.count_bits;
+    int sure = format_bits == 32 ? 50 - 4 * c : 59 - c, least = format_bits == 32 ? 26 : 55;
+    return (unsigned)(sure > least ? sure : least);
 }
 
 static em_u128 encode(double value, struct layout layout)
@@ -80,7 +93,7 @@ static inline uint64_t field(em_u128 word, unsigned start, unsigned bits)
     return (uint64_t)(word >> start) & (((uint64_t)1 << bits) - 1);
 }
 
-static double decode(em_u128 word, struct layout layout, uint32_t participants)
+static double decode(em_u128 word, struct layout layout, uint32_t participants, unsigned sure_bits)
 {
     double sign = word >> 127 ? -1 : 1;
     bool any_zero = field(word, layout.zeros, layout.count_bits);
@@ -94,7 +107,7 @@ static double decode(em_u128 word, struct layout layout, uint32_t participants)
     int64_t exponent = (int64_t)field(word, layout.point, WHOLE_BITS + layout.count_bits) -
                        (int64_t)participants * BIAS;
     exponent = exponent > far ? far : exponent < -far ? -far : exponent;
-    return sign * exp2_of_fraction((uint64_t)(word >> (layout.point - 64))) *
+    return sign * exp2_of_fraction((uint64_t)(word >> (layout.point - 64)), sure_bits) *
            power_of_2(exponent / 2) * power_of_2(exponent - exponent / 2);
 }
 
@@ -105,10 +118,11 @@ static inline uint64_t narrow(em_u128 word)
 }
 
 #define DEFINE_PRODUCT(name, bits, lane_bits, lane_of_word, word_of_total)                         \
-    EM_DEFINE_ADDITIVE(name, f##bits, lane_bits,                                                   \
-                       const struct layout layout = layout_of(tile->scheme->participants),         \
-                       lane_of_word(encode(value, layout)),                                        \
-                       decode(word_of_total, layout, tile->scheme->participants))                  \
+    EM_DEFINE_ADDITIVE(                                                                            \
+        name, f##bits, lane_bits,                                                                  \
+        const struct layout layout = layout_of(tile->scheme->participants),                        \
+        lane_of_word(encode(value, layout)),                                                       \
+        decode(word_of_total, layout, tile->scheme->participants, sure_bits_of(bits, layout)))     \
     static const em_hear_encoding name = {.lane = EM_HEAR_ADD_##lane_bits,                         \
                                           .value_size = (bits) / 8,                                \
                                           .mask = name##_mask,                                     \
