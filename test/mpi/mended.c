@@ -121,6 +121,12 @@ static void shared_window_of_one_rank(void)
     MPI_Win_shared_query(window, MPI_PROC_NULL, &bytes, &unit, &found);
     EXPECT(bytes == 64 && unit == 4 && found == own);
     MPI_Win_free(&window);
+
+    /* With more ranks, the answer is never just the caller's own memory. */
+    MPI_Win_allocate(64, 4, MPI_INFO_NULL, WORLD, &own, &window);
+    MPI_Win_shared_query(window, MPI_PROC_NULL, &bytes, &unit, &found);
+    EXPECT(rank == 0 || bytes == 0 || found != own);
+    MPI_Win_free(&window);
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature
