@@ -69,8 +69,10 @@ def mpiexec_command(name, layout, *arguments, stock=False, round_robin=False, op
     """`name` is a program of test/mpi or a Path. `layout` gives the ranks on each host."""
     hosts = [f"host{i + 1}:{ranks}" for i, ranks in enumerate(layout)]
     if round_robin:
-        turns = range(max(layout))
-        hosts = [f"host{i + 1}:1" for t in turns for i, ranks in enumerate(layout) if t < ranks]
+        # Hydra takes a host that is listed twice for two nodes, but wraps around a short list.
+        dealt = [len(range(i, sum(layout), len(layout))) for i in range(len(layout))]
+        assert list(layout) == dealt, f"dealing ranks in turn gives {dealt}"
+        hosts = [f"host{i + 1}" for i in range(len(layout))]
     binary = name if isinstance(name, Path) else program(name, stock)
     mpiexec = (STOCK if stock else STAGE) / "bin/mpiexec"
     return [mpiexec, "-hosts", ",".join(hosts), "-n", sum(layout), *options, binary, *arguments]
