@@ -69,7 +69,9 @@ def test_inputs_that_broke_other_libraries_on_ten_ranks(wire):
     assert run("allreduce_cases", [4, 3, 3], env=wire, timeout=300).output == "done\n"
 
 
-@pytest.mark.parametrize(("layout", "piece"), [([2], 0), ([5], 0), ([1, 1, 1], 0), ([3, 1, 2], 0), ([3, 3], 9000)])
+@pytest.mark.parametrize(
+    ("layout", "piece"), [([2], 0), ([5], 0), ([1, 1, 1], 0), ([3, 1, 2], 0), ([3, 3], 9000)]
+)
 def test_bcast_allgather_reduce_scatter_and_barrier(layout, piece):
     assert run("relatives", layout, env=setting(PIECE_SIZE=piece)).output == "done\n"
 

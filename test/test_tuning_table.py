@@ -100,6 +100,8 @@ def test_bad_table_is_refused_with_file_place_and_cause(tmp_path, content, messa
 
 
 def test_table_as_people_save_it(tmp_path):
-    text = '\ufeff\r\n{"Version": 1, "comment": "é",\r\n"RULES": [{"Algorithm": " ML_RS"},]}\r\n\r\n'
+    text = (
+        '\ufeff\r\n{"Version": 1, "comment": "é",\r\n"RULES": [{"Algorithm": " ML_RS"},]}\r\n\r\n'
+    )
     (tmp_path / "table.json").write_bytes(text.encode())
     assert load(tmp_path / "table.json").returncode == 0
