@@ -27,17 +27,17 @@ static void refill(int round)
         for (int round = 0; round < 3; round++) {                                                  \
             refill(round);                                                                         \
             MPI_##name(__VA_ARGS__, WORLD);                                                        \
-            restart(&request, round, #name);                                                       \
+            restart(request, round, #name);                                                        \
         }                                                                                          \
         MPI_Request_free(&request);                                                                \
     }
 
-static void restart(MPI_Request *request, int round, const char *name)
+static void restart(MPI_Request request, int round, const char *name)
 {
     memcpy(expected, out, total * sizeof *out);
     refill(round);
-    MPI_Start(request);
-    MPI_Wait(request, MPI_STATUS_IGNORE);
+    MPI_Start(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
     bool is_undefined = rank == 0 && strcmp(name, "Exscan") == 0;
     expect(is_undefined || memcmp(expected, out, total * sizeof *out) == 0, name, __func__, round);
 }
