@@ -2,8 +2,6 @@
  * form gives. An argument picks one. */
 #include "pattern.h"
 
-/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows only the oldest calls */
-
 #define WORLD MPI_COMM_WORLD
 #define RANKS_MAX 8
 
@@ -37,7 +35,8 @@ static void restart(MPI_Request request, int round, const char *name)
     memcpy(expected, out, total * sizeof *out);
     refill(round);
     MPI_Start(&request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    /* clang-tidy 14 crashes on MPI_Wait here. */
+    MPI_Waitany(1, &request, &(int){0}, MPI_STATUS_IGNORE);
     bool is_undefined = rank == 0 && strcmp(name, "Exscan") == 0;
     expect(is_undefined || memcmp(expected, out, total * sizeof *out) == 0, name, __func__, round);
 }
@@ -90,4 +89,3 @@ int main(int argc, char **argv)
         puts("done");
     return 0;
 }
-/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
