@@ -20,16 +20,6 @@ def growth(job):
     return max(int(kib) for kib in re.findall(r"grew (\d+) KiB", job.output))
 
 
-def run_on(name, layout, *arguments, round_robin=False, env=None):
-    """Hydra takes a host that is listed twice for two, so each is listed once and reused."""
-    if not round_robin:
-        return run(name, layout, *arguments, env=env)
-    hosts = ",".join(f"host{i + 1}" for i in range(len(layout)))
-    command = [STAGE / "bin/mpiexec", "-hosts", hosts, "-n", sum(layout), program(name)]
-    with Cluster(len(layout)) as cluster:
-        return cluster.run([*command, *arguments], env=env)
-
-
 def reported(job, section):
     return re.search(f"allreduce {section}: (.*)", job.errors)[1]
 
@@ -46,7 +36,7 @@ def reported(job, section):
 )
 def test_random_calls_match_a_serial_reference(layout, round_robin, piece, most_bytes):
     how = {"round_robin": round_robin, "env": setting(PIECE_SIZE=piece)}
-    job = run_on("allreduce_property", layout, sum(layout) + piece, 300, most_bytes, **how)
+    job = run("allreduce_property", layout, sum(layout) + piece, 300, most_bytes, **how)
     assert job.output == "done\n"
 
 
@@ -61,7 +51,7 @@ def test_random_calls_on_many_ranks(layout):
     [([1, 2], False, []), ([2, 2, 1], True, []), ([2, 2], False, ["threads"]), ([3], False, [])],
 )
 def test_inputs_that_broke_other_libraries(layout, round_robin, arguments):
-    assert run_on("allreduce_cases", layout, *arguments, round_robin=round_robin).output == "done\n"
+    assert run("allreduce_cases", layout, *arguments, round_robin=round_robin).output == "done\n"
 
 
 @pytest.mark.full
@@ -184,7 +174,7 @@ def test_setting_forces_an_algorithm(cluster, name, used):
 def test_report_explains_fallbacks():
     job = run("allreduce_cases", [1, 1], env=setting(REPORT=1))
     assert "mpich in place of ring (an intercommunicator) 1" in reported(job, "fallbacks")
-    job = run_on("allreduce_property", [2, 2], 3, 500, 100, env=setting(REPORT=1), round_robin=True)
+    job = run("allreduce_property", [2, 2], 3, 500, 100, env=setting(REPORT=1), round_robin=True)
     reasons = reported(job, "fallbacks")
     assert "rs in place of ring (the operation is not commutative)" in reasons
     assert "(the operation is not commutative and a host's ranks are not consecutive)" in reasons

@@ -28,6 +28,7 @@ const char em_builtin_table[] = JSON({"version": 1, "rules": [
     {"max_bytes": 1024, "algorithm": "sl-rd"},
     {"max_ranks_per_node": 32, "max_bytes": 49152, "algorithm": "ml-rd"},
     {"max_nodes": 16, "max_bytes": 3072, "algorithm": "sl-rd"},
+    {"max_nodes": 4, "max_bytes": 4096, "algorithm": "sl-rd"},
     {"max_nodes": 2, "max_bytes": 8192, "algorithm": "sl-rd"},
     {"max_nodes": 2, "algorithm": "ml-rd"},
     {"max_ranks_per_node": 16, "algorithm": "ml-rs"},
