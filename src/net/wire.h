@@ -53,7 +53,8 @@ typedef struct {
 
     /* Both return how many bytes moved, 0 if none can now, or -1 with errno set once the stream has
      * ended (EPIPE if the peer closed it). `bytes` is not used after the return. After a short
-     * send, poll reports the stream when there is room again. */
+     * send, poll reports the stream when there is room again, and the caller must then offer the
+     * same remaining bytes. */
     ssize_t (*send)(em_stream *stream, const void *bytes, size_t size);
     ssize_t (*receive)(em_stream *stream, void *bytes, size_t size);
 
