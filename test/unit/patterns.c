@@ -11,10 +11,10 @@ typedef struct {
 } value;
 
 typedef struct {
-    value input[COUNT], held[COUNT];
     em_step step;
     int index;
     bool is_done;
+    value input[COUNT], held[COUNT];
 } member;
 
 /* A message that has been sent and not yet taken. */
