@@ -56,7 +56,6 @@ static inline void allreduce_as(form how, const void *in, void *out, int count, 
         MPI_Allreduce_init(in, out, count, type, op, comm, MPI_INFO_NULL, &request);
         MPI_Start(&request);
     }
-    // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it knows no null or persistent request
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     if (how == PERSISTENT)
         MPI_Request_free(&request);

@@ -181,7 +181,6 @@ static void waits_make_progress(void)
     if (me == size - 1)
         MPI_Ssend(message, LARGE, MPI_INT, 1, 2, WORLD);
     sum_ints(BLOCKING, 1, 5, WORLD);
-    // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it knows no null request
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     free(message);
 }

@@ -156,7 +156,6 @@ static void call(const struct job *job, uint8_t *in, uint8_t *out)
         for (int start = 0; start < 2; start++) {
             fill(job, rank, in);
             MPI_Start(&request);
-            /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it does not know MPI_Start */
             MPI_Wait(&request, MPI_STATUS_IGNORE);
             check_result(job, out);
         }

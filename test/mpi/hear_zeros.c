@@ -24,7 +24,6 @@ static void blocking(MPI_Comm comm)
 static void wait_for_both(MPI_Request requests[2])
 {
     for (int i = 0; i < 2; i++) {
-        /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it does not know MPI_Start */
         MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
         EXPECT(summed_to_zero(sums[i]));
     }

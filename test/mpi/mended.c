@@ -2,7 +2,6 @@
  * placement decides whether shared memory or the network is tested. An argument picks one case. */
 #include "pattern.h"
 
-/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows only the oldest calls */
 
 #include <stddef.h>
 
@@ -273,4 +272,3 @@ int main(int argc, char **argv)
         puts("done");
     return 0;
 }
-/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */

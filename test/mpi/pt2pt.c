@@ -146,7 +146,7 @@ static void test_restarted(int size, bool partitioned)
         MPI_Start(&request);
         if (partitioned && sending)
             MPI_Pready_range(0, 3, request);
-        MPI_Wait(&request, MPI_STATUS_IGNORE); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker) */
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
         EXPECT(has_pattern(bytes, 4 * (size_t)size, round));
     }
     MPI_Request_free(&request);

@@ -46,7 +46,6 @@ static void run_persistent(em_point *point, long iterations)
 {
     for (long i = 0; i < iterations; i++) {
         MPI_Start(&point->request);
-        /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it does not know MPI_Start. */
         MPI_Wait(&point->request, MPI_STATUS_IGNORE);
     }
 }

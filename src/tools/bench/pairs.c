@@ -172,7 +172,6 @@ static void move_window(const em_point *point, bool sends, bool receives)
     for (int i = 0; sends && i < length; i++)
         MPI_Isend(point->send, point->count, point->type, point->peer, TAG, point->comm,
                   &requests[posted++]);
-    /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it ignores the count. */
     MPI_Waitall(posted, requests, statuses);
 }
 
