@@ -1,7 +1,7 @@
 """Faults of MPICH 4.2.1 that our patches mend. Stock MPICH shows that each case can fail."""
 
 import pytest
-from harness import run
+from harness import Cluster, mpiexec_command, run
 
 FAIL_ON_STOCK = [
     "isendrecv_keeps_its_datatype",
@@ -13,15 +13,21 @@ FAIL_ON_STOCK = [
 ]
 
 
+def expect_stock_to_fail(name, layout, case):
+    """Stock's mpiexec sometimes hangs after a rank has reported its error."""
+    command = mpiexec_command(name, layout, case, stock=True)
+    with Cluster(len(layout)) as cluster:
+        job = cluster.run(["timeout", "-s", "KILL", 10, *command], check=False)
+    assert job.status != 0 and job.text and "done" not in job.output, job.text
+
+
 def test_within_and_between_hosts(wire):
     assert run("mended", [3, 1], env=wire).output == "done\n"
 
 
 @pytest.mark.parametrize("case", FAIL_ON_STOCK)
 def test_stock_has_the_fault(case):
-    job = run("mended", [1, 1], case, stock=True, check=False)
-    assert job.status != 0
-    assert "done" not in job.output
+    expect_stock_to_fail("mended", [1, 1], case)
 
 
 @pytest.mark.parametrize("layout", [[2, 2], [3, 2]])
@@ -31,7 +37,7 @@ def test_persistent_collectives_restart(layout):
 
 @pytest.mark.parametrize("collective", ["Gather", "Scatter"])
 def test_stock_cannot_restart(collective):
-    assert run("restarts", [2, 2], collective, stock=True, check=False).status != 0
+    expect_stock_to_fail("restarts", [2, 2], collective)
 
 
 def test_undefined_index_in_fortran():

@@ -56,7 +56,8 @@ def test_order_on_two_rails_of_unequal_speed(cluster):
         script = f"ip addr add 10.78.0.{number}/24 dev eth1; ip link set eth1 up; "
         script += "tc qdisc add dev eth1 root tbf rate 4gbit burst 32k latency 20ms"
         on_host(cluster, f"host{number}", script)
-    on_host(cluster, "host1", "until grep -q up /sys/class/net/eth1/operstate; do sleep 0.1; done")
+    for host in ("host1", "host2"):
+        on_host(cluster, host, "until grep -q up /sys/class/net/eth1/operstate; do sleep 0.1; done")
     env = UCX | {"UCX_NET_DEVICES": "eth0,eth1", "UCX_MAX_EAGER_RAILS": 2}
     assert cluster.mpiexec("pt2pt", [1, 1], env=env).output == "done\n"
     sent = on_host(cluster, "host1", "cat /sys/class/net/eth[01]/statistics/tx_bytes").split()

@@ -25,5 +25,7 @@ def cases():
 def test_unit(case):
     # The sanitizers of GCC 12 cannot start under the widest address randomisation.
     command = ["setarch", "--addr-no-randomize", make(f"unit/{case}")]
+    # Their guess at the bounds of a loaded library's thread-local storage crashes the leak check.
+    command = ["env", "ASAN_OPTIONS=intercept_tls_get_addr=0", *command]
     done = subprocess.run(command, cwd=BUILD, capture_output=True, errors="replace", timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr

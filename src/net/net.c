@@ -68,7 +68,7 @@ void em_peer_forged(const em_peer *peer)
 void em_peer_lost(const em_peer *peer, int error_number)
 {
     /* Usually the peer has aborted. The launcher should get to report that, not this echo of it. */
-    sleep(1);
+    sleep(2);
     char far[EM_RANK_TEXT_BYTES], near[EM_RANK_TEXT_BYTES];
     em_net_fatal("%s lost its connection to %s (%s): that rank ended without MPI_Finalize, or the "
                  "network cut the connection. Look for that rank's own error first.",

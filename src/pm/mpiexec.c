@@ -22,6 +22,8 @@ static em_ticket ticket;
 static em_job_secret secret;
 static em_handshake_terms terms;
 static int proxies;
+static bool is_aborting;
+static int abort_code;
 
 /* -launcher-exec can put any program in ssh's place. These are known to send in the clear. */
 static bool is_plaintext_shell(const char *program)
@@ -119,8 +121,16 @@ void em_mpiexec_send_key(int fd)
     close(fd);
 }
 
+void em_mpiexec_note_abort(int exit_code)
+{
+    is_aborting = true;
+    abort_code = exit_code;
+}
+
 void em_mpiexec_lose_proxy(const char *host)
 {
+    if (is_aborting)
+        exit(abort_code);
     em_give_up("mpiexec has lost its proxy on host %s, and ends the job. The proxy was killed, or "
                "the host or the network failed",
                host);

@@ -25,6 +25,9 @@ void em_mpiexec_send_key(int fd);
 /* Ends the job because a proxy's connection closed before its ranks had finished. */
 _Noreturn void em_mpiexec_lose_proxy(const char *host);
 
+/* The job is ending with this status, so a proxy that leaves from now on is no news. */
+void em_mpiexec_note_abort(int exit_code);
+
 /* Notes that a rank has started MPI `starts` times, and, unless `ended_rank` is -1, that it is that
  * rank and has ended. Each start needs every rank, so the job ends once one is sure to be missing.
  */
