@@ -59,3 +59,12 @@ def test_an_unsaved_edit_is_not_overwritten(root):
     (root / "patches/1.patch").unlink()
     assert "edits that no patch holds" in patch(root, "apply", check=False)
     assert "unsaved" in file.read_text()
+
+
+def test_generated_files_stay_out_of_patches(root):
+    for tree, text in ("pristine", "as shipped\n"), ("src", "generated again\n"):
+        folder = root / "build/mpich" / tree / "src/binding/c"
+        folder.mkdir(parents=True)
+        (folder / "c_binding.c").write_text(text)
+    edit(root, "a.c", "line 5", "five", into="1.patch")
+    assert "c_binding" not in (root / "patches/1.patch").read_text()
