@@ -46,6 +46,11 @@ def test_program_threads_and_forks_beside_workers(wire, threads):
     assert f"rank 2 workers {threads - 1}" in job.output
 
 
+def test_settings_for_several_vcis_do_no_harm():
+    env = {"MPIR_CVAR_CH4_NUM_VCIS": 4, "MPIR_CVAR_CH4_RESERVE_VCIS": 2}
+    assert run("threads", [2, 1], env=env).output.count("workers") == 3
+
+
 def test_no_worker_starts_without_a_spare_core(cluster):
     command = mpiexec_command("threads", [1, 1])
     job = cluster.run(["taskset", "-c", 0, *command])
