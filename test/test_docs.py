@@ -39,7 +39,9 @@ def checkout(cluster):
     return cluster
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands_of(page)], ids=lambda p: p.name
+)
 def test_the_commands_run(checkout, page):
     script = "\n".join(commands_of(page)).replace("node1,node2", "host1,host2")
     env = {

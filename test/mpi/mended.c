@@ -2,7 +2,6 @@
  * placement decides whether shared memory or the network is tested. An argument picks one case. */
 #include "pattern.h"
 
-
 #include <stddef.h>
 
 #define WORLD MPI_COMM_WORLD
