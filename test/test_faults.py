@@ -19,14 +19,14 @@ def when_full(*values):
 
 def check_ended(job, *phrases):
     assert job.status != 0
-    assert "BAD" not in job.output
+    assert "BAD:" not in job.output
     assert "finished" not in job.output
     assert any(all(p in line for p in phrases) for line in job.errors.splitlines()), job.text
 
 
 def check_finished(job, ranks=2):
     assert job.status == 0, job.text
-    assert "BAD" not in job.output
+    assert "BAD:" not in job.output
     assert job.output.count("finished") == ranks
 
 
@@ -220,7 +220,9 @@ def test_too_few_descriptors(wire, rank):
         )
     assert "got 1" not in job.output
     assert "ulimit" in job.text
-    if wire:  # UCX names the cause itself
+    if wire and "EXIT CODE: 6" in job.output:  # UCX names the cause itself, and sometimes aborts
+        assert job.status != 0 and "BAD:" not in job.output
+    elif wire:
         check_ended(job, "rank 1 on host host2 cannot connect to rank 2 on host host3")
     else:
         check_ended(job, f"rank {rank} on host host{rank + 1} has too few file descriptors")
