@@ -16,13 +16,15 @@
 
 #define READY_BYTES (EM_ENVELOPE_PREFIX_BYTES + EM_RECORD_OVERHEAD)
 
-/* Strangers can hold this many descriptors, for this long. */
+/* Strangers can hold this many descriptors. */
 #define INCOMING_MAX 128
-#define IDLE_SECONDS 10.0
 
 /* When the places are full, how long a link is safe from making room. */
 #define GRACE_BEFORE_HELLO_SECONDS 0.25
 #define GRACE_AFTER_HELLO_SECONDS 2.0
+
+/* Longer than the grace before a hello, and shorter than any listener's patience. */
+#define UNANSWERED_SECONDS 0.5
 
 typedef TAILQ_HEAD(link_list, em_link) link_list;
 
@@ -59,10 +61,16 @@ static bool is_outgoing(const em_link *link)
     return link->stage <= EM_LINK_AWAITS_ACCEPT;
 }
 
+static double seconds_waited(const em_link *link)
+{
+    return em_net.attention - link->waiting_since;
+}
+
 static em_link *link_new(em_stream *stream, em_link_stage stage, int rank)
 {
     em_link *link = em_net_alloc(sizeof *link);
     *link = (em_link){.stream = stream, .stage = stage, .rank = rank, .started = em_now_coarse()};
+    link->waiting_since = em_net.attention;
     link->session = em_secret_alloc(sizeof(em_session));
     if (!link->session)
         em_net_fatal("out of memory for a connection's keys. Use fewer ranks per node.");
@@ -131,10 +139,12 @@ static void fail(em_link *link, const char *reason, bool counts)
 
 static void fail_ended(em_link *link)
 {
-    /* Closing is a listener's only answer to what it cannot authenticate. It also closes on a
-     * connector that was slow, for instance because it was computing, and that is no failure. */
+    /* Closing is a listener's only answer to what it cannot authenticate, or never gets. It also
+     * closes on a connector that was slow, as when it computes, and that is no failure. */
+    bool was_in_time = em_now_coarse() - link->started <= GRACE_BEFORE_HELLO_SECONDS ||
+                       seconds_waited(link) > UNANSWERED_SECONDS;
     if (link->stage != EM_LINK_DIALING && (errno == EPIPE || errno == ECONNRESET))
-        fail(link, unauthentic, em_now_coarse() - link->started <= GRACE_BEFORE_HELLO_SECONDS);
+        fail(link, unauthentic, was_in_time);
     else
         fail(link, strerror(errno), true);
 }
@@ -198,6 +208,7 @@ static void take_hello(em_link *link)
 
 static void take_answer(em_link *link)
 {
+    link->waiting_since = em_net.attention;
     if (em_handshake_finish(link->session, link->handshake))
         write_ready(link, EM_LINK_AWAITS_ACCEPT);
     else
@@ -239,6 +250,7 @@ static bool send_hello(em_link *link)
     } else if ((link->filled += (size_t)sent) == EM_HELLO_BYTES) {
         link->filled = 0;
         link->stage = EM_LINK_AWAITS_ANSWER;
+        link->waiting_since = em_net.attention;
     }
     return sent != 0;
 }
@@ -272,13 +284,12 @@ bool em_link_advance(em_link *link)
 /* Drops the oldest incoming link whose grace is over, and returns true if there was one. */
 static bool make_room(void)
 {
-    double now = em_now_coarse();
     em_link *link;
     TAILQ_FOREACH(link, &incoming, pending)
     {
-        if (now - link->started > (link->stage == EM_LINK_AWAITS_HELLO
-                                       ? GRACE_BEFORE_HELLO_SECONDS
-                                       : GRACE_AFTER_HELLO_SECONDS)) {
+        if (seconds_waited(link) > (link->stage == EM_LINK_AWAITS_HELLO
+                                        ? GRACE_BEFORE_HELLO_SECONDS
+                                        : GRACE_AFTER_HELLO_SECONDS)) {
             drop(link);
             return true;
         }
@@ -337,10 +348,19 @@ void em_link_start(em_peer *peer, const em_address *address, int route)
     send_hello(link);
 }
 
+/* Patience grows with each use, or a connector that polls seldom would never be in time. */
+static void drop_idle_links(void)
+{
+    double patience = em_net.patience;
+    for (em_link *link; (link = TAILQ_FIRST(&incoming)) && seconds_waited(link) > patience;) {
+        drop(link);
+        em_net.patience = 2 * patience;
+    }
+}
+
 void em_link_check_times(double now)
 {
-    for (em_link *link; (link = TAILQ_FIRST(&incoming)) && now - link->started > IDLE_SECONDS;)
-        drop(link);
+    drop_idle_links();
 
     /* Only reaching the host is timed: its rank may be computing, and answer hours later. */
     for (em_link *link = TAILQ_FIRST(&outgoing), *next; link; link = next) {

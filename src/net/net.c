@@ -2,6 +2,7 @@
 #include "net/peer.h"
 
 #include <errno.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -14,6 +15,9 @@
 
 #define READY_STREAMS_MAX 64
 #define CREDIT_BUDGET_BYTES ((uint64_t)32 << 20)
+#define FIRST_PATIENCE_SECONDS 10.0
+/* Between two polls of a rank that is waiting. */
+#define LONGEST_GAP_SECONDS 0.05
 
 em_net_state em_net;
 
@@ -106,6 +110,7 @@ int em_net_start(const em_net_config *config, em_address *own, em_error *error)
     em_net = (em_net_state){.config = *config,
                             .credit_budget = CREDIT_BUDGET_BYTES,
                             .costs.send_seconds = EM_SEND_SECONDS};
+    em_net.patience = fmin(FIRST_PATIENCE_SECONDS, config->wire_options.timeout_seconds);
     STAILQ_INIT(&em_net.due_peers);
     STAILQ_INIT(&em_net.finished);
     if (config->wire->start(&config->wire_options, own, error) != 0)
@@ -146,6 +151,7 @@ static void check_times(void)
     double now = em_now_coarse();
     if (now == last_timer_check)
         return;
+    em_net.attention += fmin(now - last_timer_check, LONGEST_GAP_SECONDS);
     last_timer_check = now;
     em_link_check_times(now);
     em_dial_check_times(now);

@@ -27,6 +27,7 @@ typedef struct em_link {
     em_link_stage stage;
     int rank; /* -1 while unknown */
     double started;
+    double waiting_since; /* by em_net.attention; a connector's last step renews it */
     size_t filled;
     uint8_t handshake[EM_HELLO_BYTES]; /* the part of a handshake message sent or read so far */
     TAILQ_ENTRY(em_link) pending;
@@ -81,6 +82,10 @@ typedef struct {
     const char *forbidden;
     bool in_progress;
     unsigned epoch;
+    /* Seconds spent polling. It stands still while the program computes, so that a rank never
+     * blames the far end for its own absence. */
+    double attention;
+    double patience; /* of `attention`, for an incoming link to prove itself */
     uint64_t credit_budget;
     em_chop_costs costs;
     em_net_counts counts;

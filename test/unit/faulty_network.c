@@ -138,6 +138,9 @@ static int run_case(const em_wire *wire, test_case c)
     this_case = c;
     em_net_config config = pair_config(wrap_wire(wire));
     config.chunk_bytes = SEGMENT_BYTES;
+    /* An opening that lacks bytes ends only when the listener's patience does. */
+    if (c.frame <= READY && (c.action == DROP || c.action == SHORTEN))
+        config.wire_options.timeout_seconds = 1;
     /* A listener only drops a bad opening. It is the connector that reports it. */
     int watched = c.frame <= READY ? 0 : 1 - c.sender;
     if (run_pair(config, play, c.action == NO_FAULT ? -1 : watched) &&
@@ -162,7 +165,9 @@ static void await_case(void)
 /* Cases mostly sleep, so many run at once. */
 static void start(test_case c)
 {
-    for (size_t i = 0; i < WIRE_COUNT; i++, started++, running++) {
+    /* A ucx stream begins with its hello, so without one the listener has nothing to refuse. */
+    bool needs_tcp = c.sender == 0 && c.frame == HANDSHAKE && c.action == DROP;
+    for (size_t i = 0; i < (needs_tcp ? 1 : WIRE_COUNT); i++, started++, running++) {
         if (running == CASES_AT_ONCE)
             await_case();
         pid_t pid = fork();
@@ -180,6 +185,11 @@ static void start_openings(int sender)
         start((test_case){sender, HANDSHAKE, FLIP, handshake_bits[i], false});
         start((test_case){sender, READY, FLIP, ready_bits[i], false});
     }
+    for (int frame = HANDSHAKE; frame <= READY; frame++) {
+        start((test_case){sender, frame, DROP, 0, false});
+        start((test_case){sender, frame, SHORTEN, 0, false});
+    }
+    start((test_case){sender, HANDSHAKE, REPLAY, 0, false});
 }
 
 static void start_record(int frame, bool has_header)
