@@ -38,7 +38,7 @@ FUZZERS = {
         ],
     ),
     "handshake": (3000, [bytes(77), b"\x01" + bytes(76)]),
-    "tcp_address": (50000, [b"\x10\x27" + bytes(10) + b"\xff\xff\x0a\x4d\x00\x01" + bytes(16)]),
+    "location": (50000, [b"host\0\x10\x27" + bytes(10) + b"\xff\xff\x0a\x4d\x00\x01" + bytes(16)]),
     "ucx_framing": (
         6000,
         [UCX_OPENING + ucx_step(9, 5460, 5000) + ucx_step(41, 332, 5000) + ucx_step(34, 10588, 0)],

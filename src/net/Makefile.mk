@@ -8,6 +8,7 @@ core_sources += src/net/chop.c
 core_sources += src/net/credit.c
 core_sources += src/net/dial.c
 core_sources += src/net/link.c
+core_sources += src/net/location.c
 core_sources += src/net/net.c
 core_sources += src/net/receive.c
 core_sources += src/net/send.c

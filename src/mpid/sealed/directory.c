@@ -2,11 +2,9 @@
  * be forged: a wrong address fails the handshake, and a wrong name only mislabels a message. */
 #include "mpid/sealed/netmod.h"
 
-#include <ctype.h>
+#include "net/location.h"
 
-/* An entry is the host's name, a zero byte and the address. It is stored in hex, in parts that fit
- * any PMI's values; a short part is the last. */
-#define ENTRY_MAX_BYTES (EM_HOST_NAME_BYTES + EM_ADDRESS_MAX_BYTES)
+/* An entry is stored in hex, in parts that fit any PMI's values; a short part is the last. */
 #define PART_BYTES 120
 
 /* Sessions can initialise MPI again, and a PMI key can be set only once. */
@@ -19,12 +17,8 @@ static void make_key(char *key, size_t capacity, int rank, size_t offset)
 
 void em_directory_publish(const em_address *address)
 {
-    char entry[ENTRY_MAX_BYTES] = "";
-    gethostname(entry, EM_HOST_NAME_BYTES - 1);
-    size_t size = strlen(entry) + 1;
-    memcpy(entry + size, address->bytes, address->size);
-    size += address->size;
-
+    char entry[EM_ENTRY_MAX_BYTES];
+    size_t size = em_location_write(entry, address);
     generation++;
     bool failed = false;
     for (size_t offset = 0; offset <= size; offset += PART_BYTES) {
@@ -40,7 +34,7 @@ void em_directory_publish(const em_address *address)
 }
 
 /* Returns the entry's size, or 0 if it is missing or malformed. */
-static size_t fetch_entry(int rank, char entry[ENTRY_MAX_BYTES])
+static size_t fetch_entry(int rank, char entry[EM_ENTRY_MAX_BYTES])
 {
     size_t size = 0;
     for (size_t part = PART_BYTES; part == PART_BYTES; size += part) {
@@ -49,7 +43,7 @@ static size_t fetch_entry(int rank, char entry[ENTRY_MAX_BYTES])
         if (MPIR_pmi_kvs_get(rank, key, value, sizeof value - 1) != MPI_SUCCESS || !value[0])
             return 0;
         part = strspn(value + 1, "0123456789ABCDEFabcdef") / 2;
-        if (size + part > ENTRY_MAX_BYTES ||
+        if (size + part > EM_ENTRY_MAX_BYTES ||
             MPL_hex_decode((int)part, value + 1, entry + size) != 0)
             return 0;
     }
@@ -58,17 +52,9 @@ static size_t fetch_entry(int rank, char entry[ENTRY_MAX_BYTES])
 
 void em_directory_locate(int rank, em_location *location)
 {
-    char entry[ENTRY_MAX_BYTES];
+    char entry[EM_ENTRY_MAX_BYTES];
     MPID_THREAD_CS_ENTER(VCI, MPIR_THREAD_VCI_PMI_MUTEX);
     size_t size = fetch_entry(rank, entry);
     MPID_THREAD_CS_EXIT(VCI, MPIR_THREAD_VCI_PMI_MUTEX);
-
-    *location = (em_location){.host = "unknown"};
-    size_t name_size = strnlen(entry, size) + 1;
-    if (name_size > MPL_MIN(size, EM_HOST_NAME_BYTES) || size - name_size > EM_ADDRESS_MAX_BYTES)
-        return;
-    for (size_t i = 0; i < name_size; i++)
-        location->host[i] = entry[i] && !isgraph((unsigned char)entry[i]) ? '?' : entry[i];
-    location->address.size = size - name_size;
-    memcpy(location->address.bytes, entry + name_size, location->address.size);
+    em_location_read(location, entry, size);
 }
