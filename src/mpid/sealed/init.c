@@ -5,13 +5,10 @@
 #include <stdarg.h>
 #include <sys/resource.h>
 
-#include "crypto/clock.h"
 #include "net/job_secret.h"
 
 /* For handshakes under way and the wire's own use. */
 #define SPARE_DESCRIPTORS 160
-
-#define FREED_REQUEST_SECONDS 0.5
 
 static em_job_secret secret;
 static MPI_Datatype concealed_type = MPI_DATATYPE_NULL;
@@ -138,18 +135,6 @@ static int start(em_error *error)
     return 0;
 }
 
-/* A request that the program freed may still be waiting for its connection to open. MPICH would
- * wait for it too, but with a warning that the program has not earned. */
-static int await_freed_requests(void *unused)
-{
-    (void)unused;
-    MPIR_Comm *world = MPIR_Process.comm_world;
-    double deadline = em_now_coarse() + FREED_REQUEST_SECONDS;
-    while (world && MPIR_Object_get_ref(world) > 1 && em_now_coarse() < deadline)
-        MPID_Progress_poke();
-    return MPI_SUCCESS;
-}
-
 int MPIDI_NM_init_local(int *tag_bits)
 {
     *tag_bits = MPIR_TAG_BITS_DEFAULT;
@@ -157,7 +142,6 @@ int MPIDI_NM_init_local(int *tag_bits)
     /* The other ranks are waiting for this one, so returning the error could hang them. */
     if (start(&error) != 0)
         em_abort("%s", error.text);
-    MPIR_Add_finalize(await_freed_requests, NULL, MPIR_FINALIZE_CALLBACK_PRIO + 1);
     int mpi_errno = MPIR_Type_contiguous_impl(1, MPI_BYTE, &concealed_type);
     return mpi_errno ? mpi_errno : MPIR_Type_commit_impl(&concealed_type);
 }

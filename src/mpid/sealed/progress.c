@@ -18,6 +18,9 @@
 #define SLOW_YIELD_SECONDS 1.5e-6
 #define YIELDS_AFTER_SLOW 64
 
+/* A receive that no message will match never ends, so finalize cannot wait for every request. */
+#define FREED_REQUEST_SECONDS 0.5
+
 static unsigned calls_per_poll_while_idle, skipped_calls;
 static int idle_calls_per_trial;
 
@@ -71,4 +74,11 @@ void em_idle(void)
     sched_yield();
     store(&yields_left,
           em_now() - start > SLOW_YIELD_SECONDS ? YIELDS_AFTER_SLOW : MPL_MAX(left - 1, 0));
+}
+
+void em_await_freed_requests(MPIR_Comm *comm)
+{
+    double deadline = em_now_coarse() + FREED_REQUEST_SECONDS;
+    while (MPIR_Object_get_ref(comm) > 1 && em_now_coarse() < deadline)
+        MPID_Progress_poke();
 }
