@@ -125,8 +125,14 @@ int em_mpi_reduce_scatter_block(const void *sendbuf, void *recvbuf, MPI_Aint cou
     size_t total = (size_t)count * (size_t)comm->local_size;
     em_operation operation;
     em_operation_init(&operation, state, sendbuf, recvbuf, total, type, op);
-    return scatter(&operation, em_range_part(total, comm->local_size, comm->rank),
-                   sendbuf == MPI_IN_PLACE);
+    em_range block = em_range_part(total, comm->local_size, comm->rank);
+    int mpi_errno = scatter(&operation, block, sendbuf == MPI_IN_PLACE);
+    if (mpi_errno != MPI_SUCCESS || sendbuf != MPI_IN_PLACE || comm->rank == 0)
+        return mpi_errno;
+    /* MPICH leaves a copy of a large result at the rank's own block, and some programs, one of its
+     * tests among them, read it there. */
+    void *own = MPIR_get_contig_ptr(recvbuf, (MPI_Aint)block.first * operation.element.extent);
+    return MPIR_Localcopy(recvbuf, count, type, own, count, type);
 }
 
 static int bcast_bytes(em_comm *comm, void *bytes, size_t size, int root)
