@@ -50,6 +50,8 @@ def test_every_way_to_start_gets_the_key(cluster):
     expect_sums(cluster.run([MPIEXEC, "-launcher", "fork", "-n", 2, binary, "init"]), 2)
     expect_sums(cluster.mpiexec("launched", [1, 1], "init", options=["-genvnone"]), 2)
     expect_sums(cluster.mpiexec("launched", [1, 1], "init", env={"MPIR_CVAR_PMI_VERSION": 2}), 2)
+    roots_only = {"MPIR_CVAR_CH4_ROOTS_ONLY_PMI": 1}
+    expect_sums(cluster.mpiexec("launched", [2, 2], "init", env=roots_only), 4)
     expect_sums(cluster.run([binary, "init"]), 1)
 
 

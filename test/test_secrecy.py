@@ -56,9 +56,11 @@ def secret_blocks(cluster, pid):
     return {block for block in blocks if len(set(block)) > 12}
 
 
-@pytest.mark.parametrize("source", ["mpiexec", "key file"])
-def test_the_secret_is_in_no_argv_environment_log_packet_or_core(cluster, source):
+@pytest.mark.parametrize(("source", "algorithm"), [("mpiexec", "sl-a"), ("key file", "hear")])
+def test_the_secret_is_in_no_argv_environment_log_packet_or_core(cluster, source, algorithm):
+    """These two algorithms add a group secret to the keys that a core dump must not hold."""
     env = REPORT | {"PMI_DEBUG": 1, "CANARY": CANARY.hex()}
+    env |= {"MPIR_CVAR_ENCRYPT_ALLREDUCE": algorithm}
     env |= {KEY_FILE: keygen(cluster)} if source == "key file" else {}
     options = ["-verbose", "-genv", "ARGUMENT", CANARY.hex()]
     with cluster.wiretap() as tap:
