@@ -16,8 +16,8 @@
 
 #define READY_BYTES (EM_ENVELOPE_PREFIX_BYTES + EM_RECORD_OVERHEAD)
 
-/* Strangers can hold this many descriptors. */
-#define INCOMING_MAX 128
+/* Places for incoming links, beside one for each rank that has yet to connect. */
+#define SPARE_PLACES 128
 
 /* When the places are full, how long a link is safe from making room. */
 #define GRACE_BEFORE_HELLO_SECONDS 0.25
@@ -63,14 +63,14 @@ static bool is_outgoing(const em_link *link)
 
 static double seconds_waited(const em_link *link)
 {
-    return em_net.attention - link->waiting_since;
+    return em_net.attention - link->attention_at_start;
 }
 
 static em_link *link_new(em_stream *stream, em_link_stage stage, int rank)
 {
     em_link *link = em_net_alloc(sizeof *link);
     *link = (em_link){.stream = stream, .stage = stage, .rank = rank, .started = em_now_coarse()};
-    link->waiting_since = em_net.attention;
+    link->attention_at_start = link->attention_at_last_step = em_net.attention;
     link->session = em_secret_alloc(sizeof(em_session));
     if (!link->session)
         em_net_fatal("out of memory for a connection's keys. Use fewer ranks per node.");
@@ -137,16 +137,22 @@ static void fail(em_link *link, const char *reason, bool counts)
         em_dial_failed(em_net.peers[link->rank], reason, counts);
 }
 
+static bool was_in_time(const em_link *link)
+{
+    double absence =
+        em_now_coarse() - link->started - (em_net.attention - link->attention_at_start);
+    return absence <= GRACE_BEFORE_HELLO_SECONDS ||
+           em_net.attention - link->attention_at_last_step > UNANSWERED_SECONDS;
+}
+
 static void fail_ended(em_link *link)
 {
     /* Closing is a listener's only answer to what it cannot authenticate, or never gets. It also
      * closes on a connector that was slow, as when it computes, and that is no failure. */
-    bool was_in_time = em_now_coarse() - link->started <= GRACE_BEFORE_HELLO_SECONDS ||
-                       seconds_waited(link) > UNANSWERED_SECONDS;
-    if (link->stage != EM_LINK_DIALING && (errno == EPIPE || errno == ECONNRESET))
-        fail(link, unauthentic, was_in_time);
-    else
-        fail(link, strerror(errno), true);
+    bool was_closed = errno == EPIPE || errno == ECONNRESET;
+    const char *reason =
+        was_closed && link->stage != EM_LINK_DIALING ? unauthentic : strerror(errno);
+    fail(link, reason, !was_closed || was_in_time(link));
 }
 
 /* A new stream has room for a whole handshake. */
@@ -208,7 +214,7 @@ static void take_hello(em_link *link)
 
 static void take_answer(em_link *link)
 {
-    link->waiting_since = em_net.attention;
+    link->attention_at_last_step = em_net.attention;
     if (em_handshake_finish(link->session, link->handshake))
         write_ready(link, EM_LINK_AWAITS_ACCEPT);
     else
@@ -250,7 +256,7 @@ static bool send_hello(em_link *link)
     } else if ((link->filled += (size_t)sent) == EM_HELLO_BYTES) {
         link->filled = 0;
         link->stage = EM_LINK_AWAITS_ANSWER;
-        link->waiting_since = em_net.attention;
+        link->attention_at_last_step = em_net.attention;
     }
     return sent != 0;
 }
@@ -310,10 +316,15 @@ _Noreturn static void fail_for_descriptors(void)
                  em_rank_text(em_net.config.rank, self));
 }
 
+static bool has_free_place(void)
+{
+    return incoming_count + (int)em_net.counts.connections < em_net.config.size + SPARE_PLACES;
+}
+
 bool em_link_accept_waiting(void)
 {
     int accepted = 0;
-    while (accepted < INCOMING_MAX && (incoming_count < INCOMING_MAX || make_room())) {
+    while (accepted < SPARE_PLACES && (has_free_place() || make_room())) {
         em_stream *stream = em_net.config.wire->accept();
         if (!stream && is_out_of_descriptors()) {
             /* Unproven links give way first, so that strangers cannot end the job. */

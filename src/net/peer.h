@@ -27,7 +27,7 @@ typedef struct em_link {
     em_link_stage stage;
     int rank; /* -1 while unknown */
     double started;
-    double waiting_since; /* by em_net.attention; a connector's last step renews it */
+    double attention_at_start, attention_at_last_step; /* readings of em_net.attention */
     size_t filled;
     uint8_t handshake[EM_HELLO_BYTES]; /* the part of a handshake message sent or read so far */
     TAILQ_ENTRY(em_link) pending;
