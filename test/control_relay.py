@@ -5,6 +5,8 @@ FAULT in the environment says what happens:
 
     none             every byte is passed on
     up:N, down:N     a bit of record N's last byte is flipped, towards mpiexec or the proxy
+    drop:N           record N towards the proxy is left out
+    replays          the proxy's hello is repeated on many connections, before its proof
     end:N            the stream to mpiexec ends cleanly just before record N
     strangers        others connect before the proxy does; what they get is written to ./overheard
 """
@@ -22,17 +24,31 @@ HELLO_BYTES, ANSWER_BYTES, TAG_BYTES = 52, 48, 16
 FAULT, _, RECORD = os.environ["FAULT"].partition(":")
 
 
+def replay(hello, mpiexec):
+    """Returns the connections, once mpiexec has dealt with each."""
+    copies = [socket.create_connection(mpiexec) for _ in range(100)]
+    for copy in copies:
+        copy.sendall(hello)
+        copy.recv(ANSWER_BYTES)
+    return copies
+
+
 def relay(source, target, direction, handshake_bytes):
     stream = source.makefile("rb")
-    with contextlib.suppress(OSError):
-        target.sendall(stream.read(handshake_bytes))
+    with contextlib.suppress(OSError), contextlib.ExitStack() as held:
+        target.sendall(opening := stream.read(handshake_bytes))
+        if (FAULT, direction) == ("replays", "up"):
+            stream.peek(1)
+            for copy in replay(opening, target.getpeername()):
+                held.enter_context(copy)
         number = 0
         while header := stream.read(4):
             frame = bytearray(header + stream.read(int.from_bytes(header, "little") + TAG_BYTES))
             if str(number) == RECORD and (FAULT, direction) == ("end", "up"):
                 break
             frame[-1] ^= str(number) == RECORD and FAULT == direction
-            target.sendall(frame)
+            if str(number) != RECORD or (FAULT, direction) != ("drop", "down"):
+                target.sendall(frame)
             number += 1
         target.shutdown(socket.SHUT_WR)
 

@@ -39,6 +39,7 @@ FUZZERS = {
     ),
     "handshake": (3000, [bytes(77), b"\x01" + bytes(76)]),
     "location": (50000, [b"host\0\x10\x27" + bytes(10) + b"\xff\xff\x0a\x4d\x00\x01" + bytes(16)]),
+    "tunnel": (3000, [bytes(200), b"\x01" + bytes(199)]),
     "ucx_framing": (
         6000,
         [UCX_OPENING + ucx_step(9, 5460, 5000) + ucx_step(41, 332, 5000) + ucx_step(34, 10588, 0)],

@@ -103,6 +103,8 @@ def test_strangers_get_nothing_and_disturb_nothing(cluster, stock):
     ("fault", "message"),
     [
         ("none", None),
+        ("replays", None),
+        ("drop:0", "authentication failed"),
         ("up:0", "lost its proxy|Launch proxy failed"),
         ("up:1", "authentication failed"),
         ("down:0", "authentication failed"),

@@ -13,7 +13,7 @@
 #include "pm/relay.h"
 #include "pm/tunnel.h"
 
-/* Connections that may linger at each step of the handshake, beyond the job's own. */
+/* Connections that may linger without a hello. */
 #define MAX_STRANGERS 32
 
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
     bool resting, warned; /* after running out of descriptors */
     const em_handshake_terms *terms;
     int timeout;
-    size_t proxies, count, capacity;
+    size_t count, capacity;
     em_tunnel **tunnels; /* oldest first */
     struct pollfd *fds;
 } port;
@@ -70,10 +70,30 @@ static void admit(port *g, em_tunnel *tunnel)
     }
 }
 
+static bool has_twin(const port *g, const em_tunnel *tunnel)
+{
+    for (size_t i = 0; i < g->count; i++) {
+        const em_tunnel *other = g->tunnels[i];
+        if (other != tunnel && other->proxy_id == tunnel->proxy_id &&
+            (other->state == EM_TUNNEL_AWAITS_PROOF || other->state == EM_TUNNEL_OPEN))
+            return true;
+    }
+    return false;
+}
+
+/* A proxy says hello once, so a second hello with its id is a replay. */
+static void step(port *g, em_tunnel *tunnel)
+{
+    bool awaited_hello = tunnel->state == EM_TUNNEL_AWAITS_HELLO;
+    em_tunnel_step(tunnel);
+    if (awaited_hello && tunnel->state == EM_TUNNEL_AWAITS_PROOF && has_twin(g, tunnel))
+        tunnel->state = EM_TUNNEL_REJECTED;
+}
+
 static void serve(port *g, em_tunnel *tunnel, bool ready, bool tick)
 {
     if (ready)
-        em_tunnel_step(tunnel);
+        step(g, tunnel);
     if (tunnel->state == EM_TUNNEL_VERIFIED)
         admit(g, tunnel);
     if (tick)
@@ -98,10 +118,8 @@ static void accept_one(port *g)
     if (!tunnel)
         return;
     g->tunnels[g->count++] = tunnel;
-    em_tunnel_step(
-        tunnel); /* a proxy's hello is here already, and takes it out of the idlers' class */
+    step(g, tunnel); /* a proxy's hello is here already, and takes it out of the idlers' class */
     (void)evict(g, EM_TUNNEL_AWAITS_HELLO, MAX_STRANGERS);
-    (void)evict(g, EM_TUNNEL_AWAITS_PROOF, g->proxies + MAX_STRANGERS);
 }
 
 static void drop_finished(port *g)
@@ -136,8 +154,8 @@ int em_gate_open(int listener, const em_handshake_terms *terms, int timeout, int
                  em_error *error)
 {
     static port g;
-    g = (port){.terms = terms, .timeout = timeout, .proxies = (size_t)proxies};
-    g.capacity = 2 * (g.proxies + MAX_STRANGERS) + 1;
+    g = (port){.terms = terms, .timeout = timeout};
+    g.capacity = (size_t)proxies + MAX_STRANGERS + 1;
     g.tunnels = calloc(g.capacity, sizeof(em_tunnel *));
     g.fds = calloc(1 + EM_TUNNEL_POLL_FDS * g.capacity, sizeof *g.fds);
     g.listener = fcntl(listener, F_DUPFD_CLOEXEC, 0);

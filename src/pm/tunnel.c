@@ -114,6 +114,7 @@ static void seal(em_tunnel *tunnel, size_t size)
                         .plain = em_record_body(tunnel->out)};
     em_record_seal_next(&tunnel->session->send, &record);
     tunnel->to_wire = (em_unsent){tunnel->out, size + EM_RECORD_OVERHEAD};
+    tunnel->owes_filler = size > 0;
 }
 
 /* Returns false if the incoming frame's header is none that a tunnel would send now. */
@@ -253,6 +254,8 @@ void em_tunnel_tick(em_tunnel *tunnel)
     tunnel->waited = waiting ? tunnel->waited + 1 : 0;
     if (tunnel->waited > tunnel->timeout || em_socket_is_dead(tunnel->wire, tunnel->timeout))
         fail(tunnel, silent);
+    else if (tunnel->owes_filler && wants_local_input(tunnel))
+        seal(tunnel, 0); /* which does not verify if the record before it was dropped */
 }
 
 bool em_tunnel_is_finished(const em_tunnel *tunnel)

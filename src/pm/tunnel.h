@@ -39,6 +39,7 @@ typedef struct {
     em_session *session;
     int timeout, waited; /* seconds */
     bool inbound_ended, outbound_ended, wire_lost;
+    bool owes_filler;
     size_t received;
     em_unsent to_wire, to_local;
     uint8_t in[EM_TUNNEL_MAX_FRAME], out[EM_TUNNEL_MAX_FRAME];
@@ -59,7 +60,7 @@ void em_tunnel_poll_fds(const em_tunnel *tunnel, struct pollfd fds[EM_TUNNEL_POL
 /* Moves up to a record each way. A fault on an open tunnel is printed, and ends Hydra's stream. */
 void em_tunnel_step(em_tunnel *tunnel);
 
-/* Call once a second. It ends a tunnel that has stalled for the timeout. */
+/* Call once a second. It ends a tunnel that has stalled for the timeout, and may queue a record. */
 void em_tunnel_tick(em_tunnel *tunnel);
 
 bool em_tunnel_is_finished(const em_tunnel *tunnel);

@@ -32,7 +32,7 @@ static void deliver_the_rest(void)
 {
     if (getpid() != owner) /* a child whose exec failed */
         return;
-    shutdown(uplink->local, SHUT_RD);
+    shutdown(uplink->local, SHUT_RDWR);
     pthread_join(relay, NULL);
     em_tunnel_free(uplink);
 }

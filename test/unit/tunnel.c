@@ -124,6 +124,26 @@ static void test_record(int fault, size_t bit)
     free_end(&mpiexec);
 }
 
+static void test_last_record(bool is_dropped)
+{
+    end proxy, mpiexec;
+    open_both(&proxy, &mpiexec);
+    packet last = seal_text(&mpiexec);
+    wait_out(&mpiexec);
+    packet filler = feed(&mpiexec, (packet){0});
+    CHECK(filler.size == EM_RECORD_OVERHEAD);
+    if (is_dropped) {
+        expect_end(&proxy, filler);
+    } else {
+        expect_text(&proxy, last);
+        feed(&proxy, filler);
+        wait_out(&mpiexec);
+        expect_text(&proxy, seal_text(&mpiexec));
+    }
+    free_end(&proxy);
+    free_end(&mpiexec);
+}
+
 static void test_other_terms_get_no_answer(em_handshake_terms other)
 {
     end proxy = make_end(true, &other), mpiexec = make_end(false, &terms);
@@ -172,6 +192,8 @@ int main(void)
         test_record(fault, 0);
     for (size_t bit = 0; bit < 8 * TEXT_FRAME_BYTES; bit++)
         test_record(FLIP, bit);
+    test_last_record(false);
+    test_last_record(true);
 
     em_handshake_terms other[] = {terms, terms, terms, terms};
     other[0].key = (const uint8_t[EM_KEY_BYTES]){2};
