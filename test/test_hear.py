@@ -98,8 +98,9 @@ def streams_between_hosts(pcap):
         yield source, destination, connects, stream.getvalue()
 
 
-def overhear(cluster, layout, *arguments, env=None):
-    """Return the job's output, and the masked pieces that went from host to host, in order."""
+def overhear(cluster, layout, *arguments, env=None, trailer=0):
+    """Return the job's output, and the masked pieces that went from host to host, in order. Each
+    loses its last `trailer` bytes."""
     with cluster.wiretap() as tap:
         job = cluster.mpiexec("hear_zeros", layout, *arguments, env=IN_PIECES | (env or {}))
     pieces = {}
@@ -107,8 +108,8 @@ def overhear(cluster, layout, *arguments, env=None):
         with contextlib.suppress(EOFError):
             for kind, frame in sealed_frames(io.BytesIO(data), connects):
                 body = frame[reference.HEADER_BYTES : -reference.TAG_BYTES]
-                if kind == "segment" and len(body) == 4 * PIECE:
-                    pieces.setdefault((source, destination), []).append(body)
+                if kind == "segment" and len(body) == 4 * PIECE + trailer:
+                    pieces.setdefault((source, destination), []).append(body[: 4 * PIECE])
     return job.output, pieces
 
 
@@ -154,6 +155,16 @@ def test_no_mask_is_used_twice(cluster):
     # The controls: one job's masks in the other, and 16 bytes of one mask in a later piece.
     assert not shows_no_reuse(jobs[0] + jobs[0])
     assert not shows_no_reuse([*jobs[0], jobs[1][0][16:] + jobs[0][7][32:48]])
+
+
+def test_sealing_once_uses_no_keystream_twice(cluster):
+    """sl-a's pieces also travel as their maker sealed them, so sealed zeros are its keystream."""
+    env = {"MPIR_CVAR_ENCRYPT_ALLREDUCE": "sl-a"}
+    calls, pieces = overhear(
+        cluster, [2, 2], 4 * PIECE, "again", env=env, trailer=reference.TAG_BYTES
+    )
+    assert len(pieces[1, 2]) == len(pieces[2, 1]) == 4 * int(calls)
+    assert shows_no_reuse(pieces[1, 2] + pieces[2, 1])
 
 
 def test_a_party_without_keys_can_combine_what_is_on_the_wire():
