@@ -69,6 +69,15 @@ def test_a_million_unmatched_messages_keep_their_order(layout):
     assert len(grown) == 2 and max(grown) < 160 * MIB
 
 
+@pytest.mark.parametrize("layout", [[1, 1], [2]], ids=str)
+@pytest.mark.parametrize(
+    "case",
+    ["freed-communicator", "process-buffer", "communicator-buffer", "many-requests", "long-epochs"],
+)
+def test_operations_left_to_mpi(layout, case):
+    assert run("unfinished", layout, case).text == "done\n"
+
+
 def peer_costs(peers):
     job = run("memory", [peers // 8] * 8 + [1], "peers", timeout=300)
     before, after = re.search(r"descriptors (\d+) then (\d+)", job.output).groups()

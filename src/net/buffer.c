@@ -7,7 +7,7 @@
 #define POOL_BUFFERS 64
 
 /* A peer that is computing can pin a buffer for hours, so a hard limit could stop everyone else.
- * The pool grows by one only after this long with no buffer coming back. */
+ * Past POOL_BUFFERS, the pool grows by at most one buffer in this time. */
 #define STUCK_SECONDS 0.01
 
 static em_buffer *free_buffers;

@@ -182,6 +182,8 @@ static bool serve_wire(void)
 bool em_net_progress(void)
 {
     em_net_check_usable();
+    if (em_net.in_progress)
+        return false;
     em_net.epoch++;
     em_net.in_progress = true;
     bool worked = em_flush_due_peers();
@@ -196,6 +198,11 @@ bool em_net_progress(void)
     }
     em_net.in_progress = false;
     return worked;
+}
+
+bool em_net_is_in_progress(void)
+{
+    return em_net.in_progress;
 }
 
 bool em_net_is_sending(void)

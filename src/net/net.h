@@ -48,7 +48,7 @@ typedef struct {
     char host[EM_HOST_NAME_BYTES];
 } em_location;
 
-/* Callbacks may send, and must not call em_net_progress. Headers are aligned to 16 bytes. */
+/* Callbacks may send, and must not wait for progress. Headers are aligned to 16 bytes. */
 typedef struct {
     void (*deliver)(int rank, int handler, void *header, void *payload, size_t size);
     /* A payload follows in segments: fill in `sink`. */
@@ -99,6 +99,9 @@ em_message *em_net_send(int rank, const em_message *message);
 
 /* Does what can be done without blocking, and returns true if that was anything. */
 bool em_net_progress(void);
+
+/* True inside em_net_progress, where a further call to it does nothing. */
+bool em_net_is_in_progress(void);
 
 /* True while a message is queued, partly sent or not yet reported to `sent`. */
 bool em_net_is_sending(void);

@@ -147,12 +147,21 @@ void em_board_leave(em_board *board, int slot)
     board->claims[slot].is_held = false;
 }
 
+static bool is_unread(const em_board *board, header *head, const em_label *label)
+{
+    return (atomic_load(&head->unread[board->me / 64]) & bit_of(board->me)) &&
+           memcmp(&head->label, label, sizeof *label) == 0;
+}
+
 int em_board_find(const em_board *board, int owner, em_label label, uint64_t *note)
 {
     for (int slot = 0; slot < EM_BOARD_SLOTS; slot++) {
         header *head = header_of(board, owner, slot);
-        uint64_t unread = atomic_load(&head->unread[board->me / 64]);
-        if ((unread & bit_of(board->me)) && memcmp(&head->label, &label, sizeof label) == 0) {
+        if (!is_unread(board, head, &label))
+            continue;
+        /* The bit may have been for another thread's parcel, and the label not yet published. */
+        atomic_thread_fence(memory_order_acquire);
+        if (is_unread(board, head, &label)) {
             *note = head->note;
             return slot;
         }

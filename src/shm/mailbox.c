@@ -27,6 +27,7 @@ static struct {
     uint32_t cells;
     ring *own;
     slot *next;
+    bool is_reading;
     uint64_t consumed;
     uint64_t ticket;          /* of the cell being filled */
     uint64_t *known_consumed; /* by receiver; read again only when its ring looks full */
@@ -94,8 +95,10 @@ void em_mailbox_post(void *cell)
 
 void *em_mailbox_peek(void)
 {
-    if (atomic_load_explicit(&box.next->posted, memory_order_acquire) != box.consumed + 1)
+    if (atomic_load_explicit(&box.next->posted, memory_order_acquire) != box.consumed + 1 ||
+        box.is_reading)
         return NULL;
+    box.is_reading = true;
     /* Even an empty message's envelope reaches into the second line. */
     __builtin_prefetch(box.next->bytes + 64);
     return box.next->bytes;
@@ -105,4 +108,10 @@ void em_mailbox_consume(void)
 {
     atomic_store_explicit(&box.own->consumed, ++box.consumed, memory_order_release);
     box.next = slot_of(box.own, box.consumed);
+    box.is_reading = false;
+}
+
+bool em_mailbox_is_reading(void)
+{
+    return box.is_reading;
 }

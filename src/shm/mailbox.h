@@ -7,6 +7,7 @@
 #ifndef EM_SHM_MAILBOX_H
 #define EM_SHM_MAILBOX_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* The size of the shared memory that em_mailbox_attach needs. */
@@ -21,8 +22,10 @@ void em_mailbox_detach(void);
 void *em_mailbox_claim(int receiver);
 void em_mailbox_post(void *cell);
 
-/* Returns this process's oldest cell, or NULL. It stays valid until it is consumed. */
+/* Returns this process's oldest cell, or NULL. It stays valid until it is consumed, and until then
+ * the mailbox is being read and gives no other. */
 void *em_mailbox_peek(void);
 void em_mailbox_consume(void);
+bool em_mailbox_is_reading(void);
 
 #endif

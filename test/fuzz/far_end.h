@@ -79,6 +79,7 @@ static inline void open_connection(em_net_callbacks callbacks, bool far_end_conn
 static inline void tear_down(void)
 {
     em_net.forbidden = NULL;
+    em_net.in_progress = false;
     memory.unread_size = 0;
     if (em_net.peers[1])
         em_net.peers[1]->close_received = true;

@@ -1,6 +1,7 @@
 mpi_sources += src/mpid/sealed/backlog.c
 mpi_sources += src/mpid/sealed/cores.c
 mpi_sources += src/mpid/sealed/directory.c
+mpi_sources += src/mpid/sealed/doomed.c
 mpi_sources += src/mpid/sealed/hooks.c
 mpi_sources += src/mpid/sealed/init.c
 mpi_sources += src/mpid/sealed/progress.c

@@ -46,6 +46,9 @@ void em_on_complete(em_sink *sink);
 /* backlog.c */
 void em_backlog_free(void);
 
+/* doomed.c */
+int em_destroy_doomed(void);
+
 /* progress.c */
 void em_progress_start(void);
 

@@ -21,6 +21,9 @@
 /* A receive that no message will match never ends, so finalize cannot wait for every request. */
 #define FREED_REQUEST_SECONDS 0.5
 
+/* Each holds a request and a copy of its header, about 1 KiB. */
+#define UNACKNOWLEDGED_MAX 16384
+
 static unsigned calls_per_poll_while_idle, skipped_calls;
 static int idle_calls_per_trial;
 
@@ -55,7 +58,7 @@ int em_am_progress(int *made_progress)
     }
     if (*made_progress)
         store(&idle_calls, 0);
-    return MPI_SUCCESS;
+    return em_destroy_doomed();
 }
 
 bool em_is_crowded(void)
@@ -76,9 +79,30 @@ void em_idle(void)
           em_now() - start > SLOW_YIELD_SECONDS ? YIELDS_AFTER_SLOW : MPL_MAX(left - 1, 0));
 }
 
-void em_await_freed_requests(MPIR_Comm *comm)
+static void poll_everything(void)
 {
+    MPID_Progress_state state = {.flag = MPIDI_PROGRESS_ALL, .vci_count = 1};
+    if (MPID_Progress_test(&state) != MPI_SUCCESS)
+        em_abort("rank %d met an MPI error while it waited for earlier calls.", MPIR_Process.rank);
+}
+
+void em_pace_one_sided(MPIR_cc_t *unacknowledged)
+{
+    if (MPIR_cc_get(*unacknowledged) <= UNACKNOWLEDGED_MAX)
+        return;
+    MPID_THREAD_CS_EXIT(VCI, MPIDI_VCI(0).lock);
+    while (MPIR_cc_get(*unacknowledged) > UNACKNOWLEDGED_MAX / 2)
+        poll_everything();
+    MPID_THREAD_CS_ENTER(VCI, MPIDI_VCI(0).lock);
+}
+
+void em_finish_leftovers(MPIR_Comm *comm)
+{
+    MPIR_Comm_bsend_finalize(comm);
+    if (comm == MPIR_Process.comm_world)
+        MPIR_Process_bsend_finalize();
     double deadline = em_now_coarse() + FREED_REQUEST_SECONDS;
     while (MPIR_Object_get_ref(comm) > 1 && em_now_coarse() < deadline)
-        MPID_Progress_poke();
+        poll_everything();
+    em_destroy_doomed();
 }

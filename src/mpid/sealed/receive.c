@@ -18,8 +18,7 @@ typedef struct {
     bool uses_credit;
     uint8_t *held;
 
-    /* The destination is contiguous at `base`, a datatype `walk`, or else MPICH's list of blocks.
-     */
+    /* The destination is contiguous at `base`, or else a datatype `walk`. */
     bool is_contiguous;
     uint8_t *base;
     MPI_Aint capacity;
@@ -72,10 +71,8 @@ static void store(incoming *message, MPI_Aint offset, const uint8_t *bytes, MPI_
         return;
     if (message->is_contiguous)
         memcpy(message->base + offset, bytes, (size_t)fitting);
-    else if (message->walk)
-        unpack(message, bytes, fitting);
     else
-        MPIDIG_recv_copy_seg((void *)bytes, size, message->request);
+        unpack(message, bytes, fitting);
 }
 
 /* Other threads and processes may read a window at any time, so it gets only verified bytes. */
@@ -93,10 +90,7 @@ static void find_destination(incoming *message, bool is_window)
     }
     if (message->is_contiguous || message->capacity == 0)
         return;
-    if (MPIDIG_REQUEST(request, req->recv_async).recv_type != MPIDIG_RECV_DATATYPE) {
-        MPIDIG_recv_setup(request);
-        return;
-    }
+    MPIR_Assertp(MPIDIG_REQUEST(request, req->recv_async).recv_type == MPIDIG_RECV_DATATYPE);
     message->walk =
         MPIR_Segment_alloc(base, MPIDIG_REQUEST(request, count), MPIDIG_REQUEST(request, datatype));
     MPIR_Assertp(message->walk);

@@ -27,8 +27,8 @@ void em_report_fact(const char *name, const char *text);
  * before MPID_Finalize reaches the netmod. */
 void em_report_count(const char *section, const char *name, uint64_t count);
 
-/* Gives requests that the program has freed, and that still hold `comm`, a moment to finish. */
-void em_await_freed_requests(MPIR_Comm *comm);
+/* At finalize: completes buffered sends, and gives freed requests on `comm` a moment to finish. */
+void em_finish_leftovers(MPIR_Comm *comm);
 
 /* Prints the message and ends the whole job, whatever the error handler. */
 _Noreturn void em_abort(const char *format, ...) EM_PRINTF(1);

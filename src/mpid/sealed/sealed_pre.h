@@ -29,6 +29,12 @@ bool em_backlog_takes(const void *header, const void *payload, uint32_t attribut
 /* Moves the backlog's first match, if any, to MPICH's queue of unexpected messages. */
 void em_backlog_release(int source, int tag, int context);
 
+/* Returns true if the communicator's destruction has been put off. */
+bool em_destroys_later(MPIR_Comm *comm);
+
+/* A one-sided call is about to be sent. Waits if too many before it are `unacknowledged`. */
+void em_pace_one_sided(MPIR_cc_t *unacknowledged);
+
 /* The MPI error for spawn, connect and accept. */
 int em_refuse_dynamic_processes(void);
 

@@ -90,9 +90,6 @@ int em_am_send_header(MPIR_Comm *comm, int rank, int handler, const void *header
 static MPIR_Request *new_send_request(MPIR_Comm *comm)
 {
     MPIR_Request *request = MPIDIG_request_create(MPIR_REQUEST_KIND__SEND, 2, 0, 0);
-    if (!request)
-        em_abort("rank %d has too many requests. Complete some before starting more.",
-                 MPIR_Process.rank);
     request->comm = comm;
     MPIR_Comm_add_ref(comm);
     return request;

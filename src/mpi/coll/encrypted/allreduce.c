@@ -72,9 +72,6 @@ int em_mpi_allreduce_init(const void *sendbuf, void *recvbuf, MPI_Aint count, MP
     if (mpi_errno != MPI_SUCCESS)
         return mpi_errno;
     MPIR_Request *made = MPIR_Request_create(MPIR_REQUEST_KIND__PREQUEST_COLL);
-    if (!made)
-        return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
-                                    MPI_ERR_OTHER, "**nomem", NULL);
     MPIR_Comm_add_ref(comm);
     made->comm = comm;
     MPIR_Comm_save_inactive_request(comm, made);

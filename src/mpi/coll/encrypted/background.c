@@ -103,8 +103,6 @@ MPIR_Request *em_background_start(em_operation *operation)
 {
     em_comm *comm = operation->comm;
     MPIR_Request *request = MPIR_Request_create_from_pool_safe(MPIR_REQUEST_KIND__COLL, 0, 2);
-    if (!request)
-        out_of_memory();
     MPIR_Comm_add_ref(comm->mpi);
     request->comm = comm->mpi;
     operation->request = request;
