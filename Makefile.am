@@ -25,6 +25,8 @@ install-exec-local: $(staged)
 	$(srcdir)/maint/copy-stage stage '$(prefix)' '$(DESTDIR)'
 
 uninstall-local:
+	@test -e '$(DESTDIR)$(prefix)/bin/empich' || \
+	    { echo 'error: $(prefix) holds no Encrypted MPICH. Name its folder: make uninstall prefix=DIR' >&2; exit 1; }
 	cd stage && find . ! -type d -exec rm -f '$(DESTDIR)$(prefix)/{}' ';'
 
 deb: $(staged)

@@ -93,6 +93,11 @@ def test_plaintext_and_encrypted_never_share_a_prefix(prefix, tmp_path):
     shutil.copy((STOCK / "lib/libmpi.so.12").resolve(), tmp_path / "lib")
     install = "make", "-s", "-C", BUILD
     assert "another MPI" in call(*install, "install", f"prefix={tmp_path}", check=False)
+    (other := tmp_path / "other/bin/mpicc").parent.mkdir(parents=True)
+    other.write_text("another MPI's")
+    for target, phrase in ("install", "another MPI"), ("uninstall", "holds no Encrypted"):
+        assert phrase in call(*install, target, f"prefix={tmp_path}/other", check=False)
+    assert other.read_text() == "another MPI's"
     assert "holds Encrypted" in call(*install, "install-stock", f"prefix={prefix}", check=False)
 
 

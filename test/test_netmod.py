@@ -119,6 +119,8 @@ def test_report_as_text_and_json(cluster):
     payload = 2 * 5 * 2 * 4 * (1 + 1025 + 40000 + 600000)
     assert all(payload < counts[kind] < payload * 1.01 for kind in ("sealed", "opened"))
     assert cluster.mpiexec("one_sided", [1, 1]).errors == ""
+    cluster.mpiexec("one_sided", [1], env=setting(REPORT_FILE=path, WIRE="udp"), check=False)
+    assert path.read_text() == ""
 
 
 def test_extension_calls_and_refused_calls():
@@ -140,6 +142,9 @@ def test_one_host_listens_on_loopback_only():
         ("CHUNK_SIZE", "2M", "from 1K to 1M"),
         ("TIMEOUT", 99999, "from 1 to"),
         ("REKEY_BYTES", 2000000000, "from 4096 to 1073741824"),
+        ("REKEY_BYTES", 2**32 + 4096, "below 2^31"),
+        ("PIECE_SIZE", "64K", "no unit"),
+        ("REPORT", "True", "1 or 0"),
         ("REPORT_FILE", "/missing/report", "No such file"),
     ],
 )

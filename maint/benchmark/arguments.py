@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from . import applications, osu
-from .model import OURS, ROOT, STOCK, BenchError, Column, Job, Layout
+from .model import BUILD, OURS, ROOT, STOCK, BenchError, Column, Job, Layout
 from .runner import ALGORITHM, WIRE
 from .suites import DEFAULT_SUITES, NODE, PAIR, SUITES
 
@@ -61,8 +61,8 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
 
 def _add_columns(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to compare").add_argument
-    add("--ours", type=Path, default=ROOT / "build/stage", metavar="PREFIX")
-    add("--stock", type=Path, default=ROOT / "build/stock", metavar="PREFIX")
+    add("--ours", type=Path, default=BUILD / "stage", metavar="PREFIX")
+    add("--stock", type=Path, default=BUILD / "stock", metavar="PREFIX")
     add("--wire", type=_words, default=[], help="the wire for ours; further ones add columns")
     add("--compare", type=_words, default=[], metavar="ALGORITHMS", help="a column for each")
     add(

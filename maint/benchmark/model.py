@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("EMPICH_BUILD", ROOT / "build")).resolve()
 OURS, STOCK = "ours", "stock"
 KIB, MIB = 1 << 10, 1 << 20
 

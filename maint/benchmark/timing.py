@@ -11,7 +11,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from .model import ROOT, BenchError, Column, Job, Timing
+from .model import BUILD, ROOT, BenchError, Column, Job, Timing
 
 HERE = Path(__file__).resolve().parent
 TOOLS = ROOT / "src/tools"
@@ -27,7 +27,7 @@ def _build(compiler: Path, sources: list[Path], *flags: str) -> Path:
     digest = hashlib.sha256(repr((compiler, flags)).encode())
     for path in (compiler, *sources):
         digest.update(path.read_bytes())
-    output = ROOT / "build/bench" / digest.hexdigest()[:16]
+    output = BUILD / "bench" / digest.hexdigest()[:16]
     if not output.exists():
         output.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=output.parent) as folder:

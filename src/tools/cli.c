@@ -29,7 +29,9 @@ void em_cli_refuse_option(const char *command, int code, char **argv)
     const char *word = argv[optind - 1];
     if (code == ':')
         em_cli_refuse(command, "option '%s' needs a value", word);
-    if (optopt != 0 && strncmp(word, "--", 2) != 0)
+    /* In the middle of a group of letters, `word` is the one before the group. */
+    bool is_in_group = argv[optind] && argv[optind][0] == '-' && argv[optind][1] == optopt;
+    if (optopt != 0 && (is_in_group || strncmp(word, "--", 2) != 0))
         em_cli_refuse(command, "unknown option '-%c'", optopt);
     em_cli_refuse(command, "unknown option '%s'", word);
 }
@@ -58,8 +60,7 @@ static size_t read_size(const char *command, const char *text)
     static const struct {
         const char *name;
         int shift;
-    } units[] = {{"", 0},   {"B", 0},    {"K", 10}, {"KiB", 10},
-                 {"M", 20}, {"MiB", 20}, {"G", 30}, {"GiB", 30}};
+    } units[] = {{"", 0}, {"B", 0}, {"K", 10}, {"KB", 10}, {"KiB", 10}, {"M", 20}, {"MB", 20}, {"MiB", 20}, {"G", 30}, {"GB", 30}, {"GiB", 30}};
     char *unit = NULL;
     unsigned long long number = strtoull(text, &unit, 10);
     for (size_t i = 0; isdigit((unsigned char)*text) && i < sizeof units / sizeof *units; i++) {

@@ -125,7 +125,8 @@ static int conclude(const char *program, const tally *found)
                "for an MPI other than MPICH: build it again with Encrypted MPICH's mpicc.\n",
                program);
     else if (found->missing > 0)
-        printf("%s would not start. Add Encrypted MPICH's lib folder to LD_LIBRARY_PATH.\n",
+        printf("%s would not start. Add Encrypted MPICH's lib folder to LD_LIBRARY_PATH. If the\n"
+               "missing library is another MPI's, build again with Encrypted MPICH's mpicc.\n",
                program);
     else if (found->encrypted == 0)
         printf("%s links no shared MPI library. For a script or an interpreter, name the module\n"

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "net/key_file.h"
+#include "tools/cli.h"
 #include "tools/keygen.h"
 
 static const char usage[] =
@@ -20,21 +21,23 @@ int em_keygen_main(int argc, char **argv)
 {
     static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {0}};
     optind = 0;
-    int option = getopt_long(argc, argv, "h", options, NULL);
-    if (option == 'h')
-        return fputs(usage, stdout) == EOF;
-    if (option != -1 || argc - optind > 1 || (optind < argc && !*argv[optind])) {
-        (void)fputs(usage, stderr);
-        return 2;
+    int option = getopt_long(argc, argv, ":h", options, NULL);
+    if (option == 'h') {
+        (void)fputs(usage, stdout);
+        return em_cli_finish(EM_EXIT_OK);
     }
+    if (option != -1)
+        em_cli_refuse_option("keygen", option, argv);
+    if (argc - optind > 1 || (optind < argc && !*argv[optind]))
+        em_cli_refuse("keygen", "give the name of one file, or none");
 
     char path[PATH_MAX];
     em_error error;
     const char *setting = optind < argc ? argv[optind] : getenv(EM_KEY_FILE_SETTING);
     if (em_key_file_path(path, setting, &error) || em_key_file_create(path, &error)) {
         (void)fprintf(stderr, "empich keygen: %s\n", error.text);
-        return 1;
+        return EM_EXIT_FAILED;
     }
     printf("Wrote %s\n", path);
-    return 0;
+    return em_cli_finish(EM_EXIT_OK);
 }

@@ -27,8 +27,7 @@ cvars:
       verbosity   : MPI_T_VERBOSITY_USER_BASIC
       scope       : MPI_T_SCOPE_READONLY
       description : >-
-        The network interface that the tcp wire uses, such as ib0. By default each connection
-        finds one that works.
+        The network interface, such as ib0. By default each connection finds one that works.
 
     - name        : MPIR_CVAR_ENCRYPT_KEY_FILE
       category    : ENCRYPT

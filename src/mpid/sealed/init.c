@@ -119,9 +119,8 @@ static int start(em_error *error)
                                           .locate = em_directory_locate,
                                           .threads = em_threads_now,
                                           .fail = fail}};
-    if (em_read_settings(&config, error) != 0 ||
-        em_job_secret_load(&secret, MPIR_CVAR_ENCRYPT_KEY_FILE, config.size == 1, error) != 0 ||
-        em_report_start(error) != 0)
+    if (em_report_start(error) != 0 || em_read_settings(&config, error) != 0 ||
+        em_job_secret_load(&secret, MPIR_CVAR_ENCRYPT_KEY_FILE, config.size == 1, error) != 0)
         return -1;
     config.key = secret.key;
     /* PMI's name for the job is weaker, since PMI may be forged, but it is better than none. */

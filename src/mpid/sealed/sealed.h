@@ -15,6 +15,9 @@ MPI_Datatype em_concealed_type(void);
  * copies of the salt left in buffers, and so in core dumps, open nothing. */
 void em_derive_from_job_secret(uint8_t salt_then_key[EM_KEY_BYTES]);
 
+/* Ends the process if MPICH could not read one of our settings. Needs no part of MPI. */
+void em_check_setting_syntax(void);
+
 /* Makes MPI_Init fail, naming `setting`, unless every rank gives the same `value`. Call it before
  * the world communicator is built. Both strings are copied. */
 void em_agree_on(const char *setting, const char *value);

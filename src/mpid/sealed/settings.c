@@ -59,6 +59,27 @@ static void point_out_misspelt_names(void)
     }
 }
 
+static _Noreturn void refuse_syntax(const char *name, const char *cure)
+{
+    fprintf(stderr, "Encrypted MPICH: %s is \"%s\". Set it to %s, or unset it.\n", name, getenv(name), cure);
+    exit(1);
+}
+
+void em_check_setting_syntax(void)
+{
+    static const char *const numbers[] = {PREFIX "THREADS", PREFIX "TIMEOUT", PREFIX "REKEY_BYTES",
+                                          PREFIX "PIECE_SIZE"};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        const char *text = getenv(numbers[i]);
+        char *end = "";
+        long value = text ? strtol(text, &end, 10) : 0;
+        if (*end || value < INT_MIN || value > INT_MAX)
+            refuse_syntax(numbers[i], "a whole number below 2^31, with no unit");
+    }
+    if (MPL_env2bool(PREFIX "REPORT", &(int){0}) < 0)
+        refuse_syntax(PREFIX "REPORT", "1 or 0");
+}
+
 static int read_wire(em_net_config *config, em_error *error)
 {
     const char *name = MPIR_CVAR_ENCRYPT_WIRE;
