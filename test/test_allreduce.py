@@ -66,6 +66,10 @@ def test_bcast_allgather_reduce_scatter_and_barrier(layout, piece):
     assert run("relatives", layout, env=setting(PIECE_SIZE=piece)).output == "done\n"
 
 
+def test_masks_stay_in_step_between_those_calls():
+    assert run("relatives", [1, 1, 1], env=setting(ALLREDUCE="hear")).output == "done\n"
+
+
 def test_host_that_refuses_shared_memory(cluster):
     cluster.run(["sh", "-c", "echo 4096 >/proc/sys/kernel/shmmax"], host="host1")
     job = cluster.mpiexec("allreduce_property", [3, 2], 7, 200, 300000, env=setting(REPORT=1))

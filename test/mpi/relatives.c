@@ -131,8 +131,49 @@ static void bcast_of_wrong_length(int sent, int expected)
     MPI_Comm_free(&comm);
 }
 
+/* Only the rank that gets a result works in place. */
+static void reduce_scatter_to_the_first(MPI_Comm comm, int count)
+{
+    int counts[size_of(comm)], *buffer = new_buffer(count, 1);
+    memset(counts, 0, sizeof counts);
+    counts[0] = count;
+    fill(buffer, 0, count, 1, 0);
+    bool is_first = rank_in(comm) == 0;
+    MPI_Reduce_scatter(is_first ? MPI_IN_PLACE : buffer, is_first ? buffer : NULL, counts, MPI_INT,
+                       MPI_SUM, comm);
+    check_and_free(buffer, count, 1, 0, is_first ? size_of(comm) : 1);
+}
+
+/* The root gives one empty element and the others none. Later calls must stay in step. */
+static void bcast_nothing(MPI_Comm comm)
+{
+    MPI_Datatype empty;
+    MPI_Type_contiguous(0, MPI_INT, &empty);
+    MPI_Type_commit(&empty);
+    MPI_Bcast(&(int){0}, rank_in(comm) == 0, empty, 0, comm);
+    MPI_Type_free(&empty);
+}
+
+/* As when MPI-IO starts an allreduce from a poll: before a blocking call on some ranks only. */
+static void nonblocking_on_either_side(MPI_Comm comm)
+{
+    int one = 1, two = 2, ones, twos;
+    MPI_Request request;
+    bool is_early = rank_in(comm) % 2;
+    if (is_early)
+        MPI_Iallreduce(&one, &ones, 1, MPI_INT, MPI_SUM, comm, &request);
+    MPI_Allreduce(&two, &twos, 1, MPI_INT, MPI_SUM, comm);
+    if (!is_early)
+        MPI_Iallreduce(&one, &ones, 1, MPI_INT, MPI_SUM, comm, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT(ones == size_of(comm) && twos == 2 * size_of(comm));
+}
+
 static void try_all(MPI_Comm comm)
 {
+    nonblocking_on_either_side(comm);
+    bcast_nothing(comm);
+    nonblocking_on_either_side(comm);
     static const int counts[] = {0, 1, 33, 5000, 70001};
     for (int c = 0; c < COUNT_OF(counts); c++) {
         for (int root = 0; root < size_of(comm); root++)
@@ -141,6 +182,7 @@ static void try_all(MPI_Comm comm)
             allgather(comm, counts[c], mode);
         for (int mode = 0; mode < 8; mode++)
             reduce_scatter(comm, counts[c] / 2 + (c == 1), mode & 1, mode & 2, mode & 4);
+        reduce_scatter_to_the_first(comm, counts[c] * 3);
     }
     /* The root runs ahead of its readers by more than it has slots. */
     for (int i = 0; i < 40; i++)

@@ -20,11 +20,11 @@ static int gather(em_comm *comm, const block *own, const em_element *element, si
                   void *all)
 {
     size_t size = count * element->size;
-    uint64_t call = comm->calls++;
+    uint64_t call = em_next_call(&comm->blocking);
     em_channel channel = {comm, EM_FIRST_BLOCKING_TAG, MPI_SUCCESS};
     em_label label = {{comm->mpi->context_id, (uint32_t)call, 0, 0}};
     em_parcel parcel;
-    while (!em_parcel_open(&parcel, (em_turn){comm->series, call, 0}, size))
+    while (!em_parcel_open(&parcel, (em_turn){comm->blocking.series, call, 0}, size))
         em_channel_progress(&channel);
     em_channel_check_size(&channel, own->count * own->element.size, size);
     if (channel.error == MPI_SUCCESS)

@@ -19,7 +19,7 @@ static _Noreturn void out_of_memory(void)
     em_abort("out of memory for a nonblocking collective.");
 }
 
-em_operation *em_background_adopt(const em_operation *planned)
+static em_operation *adopt(const em_operation *planned, em_sequence *sequence)
 {
     em_operation *operation = MPL_malloc(sizeof *operation, MPL_MEM_COLL);
     if (!operation)
@@ -28,8 +28,13 @@ em_operation *em_background_adopt(const em_operation *planned)
     operation->references = 1;
     MPIR_Datatype_add_ref_if_not_builtin(operation->element.type);
     MPIR_Op_add_ref_if_not_builtin(operation->element.op);
-    em_operation_commit(operation, false);
+    em_operation_commit(operation, sequence);
     return operation;
+}
+
+em_operation *em_background_adopt(const em_operation *planned)
+{
+    return adopt(planned, &planned->comm->nonblocking);
 }
 
 void em_background_release(em_operation *operation)
@@ -137,7 +142,8 @@ void em_background_share_secret(em_comm *comm)
     em_operation planned;
     em_operation_init(&planned, comm, MPI_IN_PLACE, comm->secret, EM_KEY_BYTES, MPI_BYTE, MPI_BOR);
     em_operation_plan(&planned, EM_ONE_LEADER, em_pattern_doubling, &em_stage_each_hop, -1);
-    em_operation *operation = em_background_adopt(&planned);
+    planned.is_persistent = true; /* so that it waits for no other operation */
+    em_operation *operation = adopt(&planned, NULL);
     MPIR_Request_free(em_background_start(operation));
     em_background_release(operation);
 }

@@ -73,7 +73,7 @@ static void wait_a_moment(em_operation *operation, unsigned *waits)
 
 int em_operation_run(em_operation *operation)
 {
-    em_operation_commit(operation, true);
+    em_operation_commit(operation, &operation->comm->blocking);
     em_operation_start(operation);
     unsigned waits = 0;
     for (bool moved = false; !em_operation_advance(operation, &moved); moved = false) {

@@ -53,7 +53,8 @@ static em_comm *create(MPIR_Comm *mpi)
     if (!comm)
         em_abort("out of memory for a communicator of %d ranks.", size);
     comm->mpi = mpi;
-    comm->series = em_new_series();
+    comm->blocking = (em_sequence){em_new_series(), 1};
+    comm->nonblocking = (em_sequence){em_new_series(), 0};
     comm->nodes = nodes;
     comm->members = (int *)(comm + 1);
     comm->node_start = comm->members + size;

@@ -7,10 +7,16 @@
 
 #include "crypto/secret.h"
 
+/* Operations that all ranks make in one order. Blocking and nonblocking ones are apart, because
+ * MPI-IO starts nonblocking ones from its polls, at moments that differ between ranks. */
+typedef struct {
+    uint64_t series; /* unlike a context id, never used again in this process */
+    uint64_t call;   /* the latest one's number, which no other sequence has */
+} em_sequence;
+
 typedef struct em_comm {
     MPIR_Comm *mpi;
-    uint64_t series; /* unlike a context id, never used again in this process */
-    uint64_t calls;  /* operations made so far, which is the same on all its ranks */
+    em_sequence blocking, nonblocking;
 
     /* Nodes are numbered in the order of their lowest ranks. */
     int nodes, node;
@@ -43,6 +49,12 @@ em_comm *em_comm_of(MPIR_Comm *comm);
 
 /* A number that this process has not had before. */
 uint64_t em_new_series(void);
+
+/* Blocking operations have odd numbers, and nonblocking ones even. 0 shares the group secret. */
+static inline uint64_t em_next_call(em_sequence *sequence)
+{
+    return sequence->call += 2;
+}
 
 static inline int em_comm_node_of(const em_comm *comm, int rank)
 {

@@ -15,7 +15,6 @@ void em_operation_init(em_operation *operation, em_comm *comm, const void *input
     operation->input = input == MPI_IN_PLACE ? output : input;
     operation->output = output;
     operation->kept.count = count;
-    operation->lane_count = EM_LANES;
     operation->giver = operation->taker = EM_EVERYONE;
 }
 
@@ -65,20 +64,21 @@ void em_operation_plan(em_operation *operation, em_grouping grouping, em_pattern
         MPL_MAX(piece_bytes(operation) / MPL_MAX(operation->element.size, 1), 1);
 }
 
-void em_operation_commit(em_operation *operation, bool is_blocking)
+void em_operation_commit(em_operation *operation, em_sequence *sequence)
 {
     em_comm *comm = operation->comm;
-    operation->call = comm->calls++;
+    operation->call = sequence ? em_next_call(sequence) : 0;
     /* Persistent operations start in any order, so none may wait for another. */
-    operation->series = operation->is_persistent ? em_new_series() : comm->series;
+    operation->series = sequence && !operation->is_persistent ? sequence->series : em_new_series();
     operation->pieces = operation->count <= operation->piece_size
                             ? operation->count != 0
                             : (operation->count - 1) / operation->piece_size + 1;
-    operation->lane_count = (int)MPL_MIN(operation->pieces, (size_t)operation->lane_count);
+    operation->lane_count = (int)MPL_MIN(operation->pieces, EM_LANES);
     for (int i = 0; i < operation->lane_count; i++) {
         em_lane *lane = &operation->lanes[i];
-        *lane = (em_lane){.operation = operation, .channel = {comm, EM_FIRST_BLOCKING_TAG + i, 0}};
-        if (!is_blocking)
+        int tag = EM_FIRST_BLOCKING_TAG + (sequence ? i : EM_LANES + i);
+        *lane = (em_lane){.operation = operation, .channel = {comm, tag, 0}};
+        if (sequence == &comm->nonblocking)
             MPIR_Sched_next_tag(comm->mpi, &lane->channel.tag);
     }
 }

@@ -83,7 +83,7 @@ struct em_operation {
     uint64_t series;
 
     size_t pieces, next_piece;
-    int lane_count; /* may be lowered before the commit, alike on all ranks */
+    int lane_count;
     int busy_lanes;
 
     /* Nonblocking and persistent operations only. */
@@ -106,8 +106,9 @@ void em_operation_init(em_operation *operation, em_comm *comm, const void *input
 void em_operation_plan(em_operation *operation, em_grouping grouping, em_pattern *pattern,
                        const em_stage *stage, int root);
 
-/* Gives a planned operation its place among the communicator's collectives, and its tags. */
-void em_operation_commit(em_operation *operation, bool is_blocking);
+/* Gives a planned operation its tags, and its place in one of its communicator's sequences. The
+ * one that shares the group secret has none: it starts whenever a rank first needs the secret. */
+void em_operation_commit(em_operation *operation, em_sequence *sequence);
 
 /* Begins a run. */
 void em_operation_start(em_operation *operation);

@@ -4,6 +4,7 @@
 #include "mpi/coll/encrypted/hooks.h"
 #include "mpi/coll/encrypted/operation.h"
 #include "mpi/coll/encrypted/scratch.h"
+#include "mpid/sealed/sealed.h"
 
 /* Up to these, one leader, and then the fewest steps, cost least. */
 #define ONE_LEADER_BYTES ((size_t)64 << 10)
@@ -65,14 +66,6 @@ int em_mpi_reduce(const void *sendbuf, void *recvbuf, MPI_Aint count, MPI_Dataty
     return em_operation_run(&operation);
 }
 
-/* With one rank to a node nothing is shared, and MPICH sends half as much. But in place and with
- * uneven counts it makes overlapping copies. */
-static em_comm *scatter_comm(const void *sendbuf, MPIR_Comm *comm)
-{
-    em_comm *state = em_comm_of(comm);
-    return state && (state->most_on_a_node > 1 || sendbuf == MPI_IN_PLACE) ? state : NULL;
-}
-
 /* Two ranks on a node gain nothing from sharing the work, and each needs only its own part. */
 static int scatter_between_two(const em_operation *whole, em_range kept)
 {
@@ -87,21 +80,43 @@ static int scatter_between_two(const em_operation *whole, em_range kept)
     return first_error != MPI_SUCCESS ? first_error : mpi_errno;
 }
 
-static int scatter(em_operation *operation, em_range kept, bool is_in_place)
+static int scatter(em_operation *operation, em_range kept)
 {
-    /* In place, a result lands on input that an earlier piece must have finished with. */
-    if (is_in_place)
-        operation->lane_count = 1;
-    else if (operation->comm->mpi->local_size == 2 && total_bytes(operation) > ONE_LEADER_BYTES)
+    if (operation->comm->mpi->local_size == 2 && total_bytes(operation) > ONE_LEADER_BYTES)
         return scatter_between_two(operation, kept);
     operation->kept = kept;
     return run_for_everyone(operation);
 }
 
+/* With one rank to a node nothing is shared, and MPICH sends half as much. */
+static bool engine_scatters(const em_comm *state)
+{
+    return state && state->most_on_a_node > 1;
+}
+
+/* In place, the result lands on input that is still needed, and only some ranks may have asked for
+ * that. So those work from a copy. Returns the scratch that holds it, or NULL. */
+static void *copy_if_in_place(const void **sendbuf, const void *recvbuf, size_t count,
+                              MPI_Datatype type)
+{
+    if (*sendbuf != MPI_IN_PLACE || count == 0)
+        return NULL;
+    MPI_Aint extent, first_byte, true_extent;
+    MPIR_Datatype_get_extent_macro(type, extent);
+    MPIR_Type_get_true_extent_impl(type, &first_byte, &true_extent);
+    MPI_Aint reach = (MPI_Aint)(count - 1) * extent;
+    void *scratch = em_scratch_take((size_t)(true_extent + labs(reach)));
+    void *copy = MPIR_get_contig_ptr(scratch, -(first_byte + MPL_MIN(reach, 0)));
+    if (MPIR_Localcopy(recvbuf, (MPI_Aint)count, type, copy, (MPI_Aint)count, type) != MPI_SUCCESS)
+        em_abort("a collective could not copy its elements.");
+    *sendbuf = copy;
+    return scratch;
+}
+
 int em_mpi_reduce_scatter(const void *sendbuf, void *recvbuf, const MPI_Aint counts[],
                           MPI_Datatype type, MPI_Op op, MPIR_Comm *comm, MPIR_Errflag_t errflag)
 {
-    em_comm *state = scatter_comm(sendbuf, comm);
+    em_comm *state = em_comm_of(comm);
     if (!state)
         return MPIR_Reduce_scatter(sendbuf, recvbuf, counts, type, op, comm, errflag);
     size_t total = 0, first = 0;
@@ -109,25 +124,34 @@ int em_mpi_reduce_scatter(const void *sendbuf, void *recvbuf, const MPI_Aint cou
         first = rank == comm->rank ? total : first;
         total += (size_t)counts[rank];
     }
-    em_operation operation;
-    em_operation_init(&operation, state, sendbuf, recvbuf, total, type, op);
-    return scatter(&operation, (em_range){first, (size_t)counts[comm->rank]},
-                   sendbuf == MPI_IN_PLACE);
+    void *scratch = copy_if_in_place(&sendbuf, recvbuf, total, type);
+    int mpi_errno;
+    if (engine_scatters(state)) {
+        em_operation operation;
+        em_operation_init(&operation, state, sendbuf, recvbuf, total, type, op);
+        mpi_errno = scatter(&operation, (em_range){first, (size_t)counts[comm->rank]});
+    } else {
+        mpi_errno = MPIR_Reduce_scatter(sendbuf, recvbuf, counts, type, op, comm, errflag);
+    }
+    em_scratch_return(scratch);
+    return mpi_errno;
 }
 
 int em_mpi_reduce_scatter_block(const void *sendbuf, void *recvbuf, MPI_Aint count,
                                 MPI_Datatype type, MPI_Op op, MPIR_Comm *comm,
                                 MPIR_Errflag_t errflag)
 {
-    em_comm *state = scatter_comm(sendbuf, comm);
-    if (!state)
+    em_comm *state = em_comm_of(comm);
+    if (!engine_scatters(state))
         return MPIR_Reduce_scatter_block(sendbuf, recvbuf, count, type, op, comm, errflag);
     size_t total = (size_t)count * (size_t)comm->local_size;
+    void *scratch = copy_if_in_place(&sendbuf, recvbuf, total, type);
     em_operation operation;
     em_operation_init(&operation, state, sendbuf, recvbuf, total, type, op);
     em_range block = em_range_part(total, comm->local_size, comm->rank);
-    int mpi_errno = scatter(&operation, block, sendbuf == MPI_IN_PLACE);
-    if (mpi_errno != MPI_SUCCESS || sendbuf != MPI_IN_PLACE || comm->rank == 0)
+    int mpi_errno = scatter(&operation, block);
+    em_scratch_return(scratch);
+    if (mpi_errno != MPI_SUCCESS || !scratch || comm->rank == 0)
         return mpi_errno;
     /* MPICH leaves a copy of a large result at the rank's own block, and some programs, one of its
      * tests among them, read it there. */
@@ -156,12 +180,13 @@ int em_mpi_bcast(void *buffer, MPI_Aint count, MPI_Datatype type, int root, MPIR
     em_comm *state = em_comm_of(comm);
     if (!state)
         return MPIR_Bcast(buffer, count, type, root, comm, errflag);
-    if (count == 0)
-        return bcast_bytes(state, NULL, 0, root);
     em_element element;
     em_element_init(&element, type, MPI_OP_NULL);
     size_t size = (size_t)count * element.size;
-    if (element.is_dense || size == 0)
+    /* Like a count of 0, which the binding keeps from here, this must not count as a call. */
+    if (size == 0)
+        return MPI_SUCCESS;
+    if (element.is_dense)
         return bcast_bytes(state, buffer, size, root);
     void *packed = em_scratch_take(size);
     if (comm->rank == root)
