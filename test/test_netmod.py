@@ -72,9 +72,23 @@ def test_a_million_unmatched_messages_keep_their_order(layout):
 @pytest.mark.parametrize("layout", [[1, 1], [2]], ids=str)
 @pytest.mark.parametrize(
     "case",
-    ["freed-communicator", "process-buffer", "communicator-buffer", "many-requests", "long-epochs"],
+    [
+        "freed-communicator",
+        "process-buffer",
+        "communicator-buffer",
+        "many-requests",
+        "long-epochs",
+        "allreduces-behind-a-window",
+        "two-sessions",
+    ],
 )
 def test_operations_left_to_mpi(layout, case):
+    assert run("unfinished", layout, case).text == "done\n"
+
+
+@pytest.mark.parametrize("layout", [[3], [1, 1, 1]], ids=str)
+@pytest.mark.parametrize("case", ["busy-receiver", "busy-origin"])
+def test_a_rank_that_computes_holds_up_no_other(layout, case):
     assert run("unfinished", layout, case).text == "done\n"
 
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from . import applications, osu
-from .model import BUILD, OURS, ROOT, STOCK, BenchError, Column, Job, Layout
+from .model import BUILD, OURS, STOCK, BenchError, Column, Job, Layout
 from .runner import ALGORITHM, WIRE
 from .suites import DEFAULT_SUITES, NODE, PAIR, SUITES
 

@@ -1,5 +1,5 @@
 /* unfinished CASE: legal programs that leave operations for MPI to finish, or start very many.
- * It takes two ranks. */
+ * The cases with a busy rank take three ranks, and the others two. */
 #include "pattern.h"
 
 #include <unistd.h>
@@ -116,21 +116,146 @@ static void long_epochs(void)
     EXPECT(status_kib("VmHWM:") - before < 64 << 10);
 }
 
-int main(int argc, char **argv)
+/* More nonblocking allreduces than may run at once, behind a wait for a window. */
+static void allreduces_behind_a_window(void)
 {
-    MPI_Init(&argc, &argv);
+    enum { CALLS = 20 };
+    int one = 1, sums[CALLS];
+    MPI_Request requests[CALLS];
+    MPI_Status statuses[CALLS];
+    MPI_Group world, other;
+    MPI_Win window;
+    MPI_Win_create(NULL, 0, 1, MPI_INFO_NULL, WORLD, &window);
+    MPI_Comm_group(WORLD, &world);
+    MPI_Group_excl(world, 1, &rank, &other);
+    for (int i = 0; i < CALLS; i++)
+        MPI_Iallreduce(&one, &sums[i], 1, MPI_INT, MPI_SUM, WORLD, &requests[i]);
+    if (rank == 0) {
+        MPI_Win_post(other, 0, window);
+        MPI_Win_wait(window);
+    }
+    MPI_Waitall(CALLS, requests, statuses);
+    if (rank != 0) {
+        MPI_Win_start(other, 0, window);
+        MPI_Win_complete(window);
+    }
+    EXPECT(sums[CALLS - 1] == 2);
+    MPI_Win_free(&window);
+}
+
+/* The message outlasts its communicator and its session, and then MPI starts again. */
+static void two_sessions(void)
+{
+    enum { BYTES = 3 << 20 };
+    for (int round = 0; round < 2; round++) {
+        MPI_Session session;
+        MPI_Group group;
+        MPI_Comm comm;
+        MPI_Request request;
+        MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+        MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+        MPI_Comm_create_from_group(group, "two", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+        MPI_Comm_rank(comm, &rank);
+        uint8_t *bytes = pattern_new(BYTES, rank);
+        if (rank == 0) {
+            MPI_Isend(bytes, BYTES, MPI_BYTE, 1, 0, comm, &request);
+            MPI_Request_free(&request);
+        } else {
+            usleep(200 * 1000);
+            MPI_Recv(bytes, BYTES, MPI_BYTE, 0, 0, comm, MPI_STATUS_IGNORE);
+            EXPECT(has_pattern(bytes, BYTES, 0));
+        }
+        MPI_Comm_free(&comm);
+        MPI_Group_free(&group);
+        MPI_Session_finalize(&session);
+        free(bytes);
+    }
+}
+
+/* Rank 1 stays outside MPI until rank 2 has got through to rank 0. */
+static void compute_until_rank_2_is_served(void)
+{
+    while (rank == 1 && access("served", F_OK) != 0)
+        usleep(1000);
+    if (rank == 2)
+        EXPECT(fclose(fopen("served", "w")) == 0);
+}
+
+static void busy_receiver(void)
+{
+    enum { MESSAGES = 500 };
+    int value = 5;
+    MPI_Request requests[MESSAGES];
+    MPI_Status statuses[MESSAGES];
+    if (rank == 0) {
+        for (int i = 0; i < MESSAGES; i++)
+            MPI_Isend(&value, 1, MPI_INT, 1, i, WORLD, &requests[i]);
+        MPI_Send(&value, 1, MPI_INT, 2, 0, WORLD);
+        MPI_Waitall(MESSAGES, requests, statuses);
+    } else if (rank == 2) {
+        MPI_Recv(&value, 1, MPI_INT, 0, 0, WORLD, statuses);
+    }
+    compute_until_rank_2_is_served();
+    for (int i = 0; i < MESSAGES && rank == 1; i++) {
+        MPI_Recv(&value, 1, MPI_INT, 0, MPI_ANY_TAG, WORLD, statuses);
+        EXPECT(statuses[0].MPI_TAG == i);
+    }
+}
+
+/* Rank 1's accumulate has only begun to arrive. */
+static void busy_origin(void)
+{
+    enum { INTS = 4 << 20 };
+    static int cells[INTS + 1], ones[INTS];
+    int old;
+    MPI_Win window;
+    ones[0] = ones[INTS - 1] = 1;
+    MPI_Win_create(cells, sizeof cells, sizeof *cells, MPI_INFO_NULL, WORLD, &window);
+    MPI_Win_lock_all(0, window);
+    MPI_Barrier(WORLD);
+    if (rank == 1) {
+        MPI_Accumulate(ones, INTS, MPI_INT, 0, 1, INTS, MPI_INT, MPI_SUM, window);
+    } else if (rank == 2) {
+        usleep(200 * 1000);
+        MPI_Fetch_and_op(ones, &old, MPI_INT, 0, 0, MPI_SUM, window);
+        MPI_Win_flush(0, window);
+    }
+    compute_until_rank_2_is_served();
+    MPI_Win_unlock_all(window);
+    MPI_Win_free(&window);
+    EXPECT(rank != 0 || (cells[0] == 1 && cells[1] == 1 && cells[INTS] == 1));
+}
+
+static void run_in_the_world(const char *name)
+{
+    MPI_Init(NULL, NULL);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &last);
     last--;
-    if (strcmp(argv[1], "freed-communicator") == 0)
+    if (strcmp(name, "freed-communicator") == 0)
         freed_communicator();
-    else if (strcmp(argv[1], "many-requests") == 0)
+    else if (strcmp(name, "many-requests") == 0)
         many_requests();
-    else if (strcmp(argv[1], "long-epochs") == 0)
+    else if (strcmp(name, "long-epochs") == 0)
         long_epochs();
+    else if (strcmp(name, "allreduces-behind-a-window") == 0)
+        allreduces_behind_a_window();
+    else if (strcmp(name, "busy-receiver") == 0)
+        busy_receiver();
+    else if (strcmp(name, "busy-origin") == 0)
+        busy_origin();
     else
-        buffered_send(strcmp(argv[1], "communicator-buffer") == 0);
+        buffered_send(strcmp(name, "communicator-buffer") == 0);
     MPI_Finalize();
+}
+
+int main(int argc, char **argv)
+{
+    EXPECT(argc == 2);
+    if (strcmp(argv[1], "two-sessions") == 0)
+        two_sessions();
+    else
+        run_in_the_world(argv[1]);
     if (rank == 0)
         puts("done");
     return 0;

@@ -4,6 +4,7 @@ mpi_sources += src/mpid/sealed/directory.c
 mpi_sources += src/mpid/sealed/doomed.c
 mpi_sources += src/mpid/sealed/hooks.c
 mpi_sources += src/mpid/sealed/init.c
+mpi_sources += src/mpid/sealed/postponed.c
 mpi_sources += src/mpid/sealed/progress.c
 mpi_sources += src/mpid/sealed/query.c
 mpi_sources += src/mpid/sealed/receive.c

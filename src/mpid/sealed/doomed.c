@@ -29,14 +29,13 @@ bool em_destroys_later(MPIR_Comm *comm)
     return true;
 }
 
-int em_destroy_doomed(void)
+/* An error would belong to no call of the program's, so it is dropped, as MPICH does. */
+void em_destroy_doomed(void)
 {
-    int mpi_errno = MPI_SUCCESS;
-    for (entry *first; !mpi_errno && (first = SLIST_FIRST(&doomed)) && !is_in_handler();) {
+    for (entry *first; (first = SLIST_FIRST(&doomed)) && !is_in_handler();) {
         MPIR_Comm *comm = first->comm;
         SLIST_REMOVE_HEAD(&doomed, all);
         MPL_free(first);
-        mpi_errno = MPIR_Comm_delete_internal(comm);
+        (void)MPIR_Comm_delete_internal(comm);
     }
-    return mpi_errno;
 }

@@ -164,7 +164,9 @@ int MPIDI_NM_mpi_finalize_hook(void)
     } else {
         count_traffic();
     }
+    em_destroy_doomed();
     em_backlog_free();
+    em_postponed_free();
     em_report_finish();
     em_job_secret_free(&secret);
     return MPIR_Type_free_impl(&concealed_type);

@@ -47,7 +47,11 @@ void em_on_complete(em_sink *sink);
 void em_backlog_free(void);
 
 /* doomed.c */
-int em_destroy_doomed(void);
+void em_destroy_doomed(void);
+
+/* postponed.c */
+bool em_postponed_any(void);
+void em_postponed_free(void);
 
 /* progress.c */
 void em_progress_start(void);

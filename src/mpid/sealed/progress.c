@@ -58,7 +58,8 @@ int em_am_progress(int *made_progress)
     }
     if (*made_progress)
         store(&idle_calls, 0);
-    return em_destroy_doomed();
+    em_destroy_doomed();
+    return MPI_SUCCESS;
 }
 
 bool em_is_crowded(void)

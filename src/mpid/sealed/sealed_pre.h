@@ -35,6 +35,13 @@ bool em_destroys_later(MPIR_Comm *comm);
 /* A one-sided call is about to be sent. Waits if too many before it are `unacknowledged`. */
 void em_pace_one_sided(MPIR_cc_t *unacknowledged);
 
+/* On-node sends that wait for room: see postponed.c. `rank` is in the world. */
+struct MPIDI_POSIX_am_request_header;
+bool em_postponed_precedes(int rank);
+void em_postponed_add(struct MPIDI_POSIX_am_request_header *send);
+void em_postponed_remove(struct MPIDI_POSIX_am_request_header *send);
+void em_postponed_pass_over(struct MPIDI_POSIX_am_request_header *send);
+
 /* The MPI error for spawn, connect and accept. */
 int em_refuse_dynamic_processes(void);
 

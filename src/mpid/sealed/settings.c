@@ -61,7 +61,8 @@ static void point_out_misspelt_names(void)
 
 static _Noreturn void refuse_syntax(const char *name, const char *cure)
 {
-    fprintf(stderr, "Encrypted MPICH: %s is \"%s\". Set it to %s, or unset it.\n", name, getenv(name), cure);
+    fprintf(stderr, "Encrypted MPICH: %s is \"%s\". Set it to %s, or unset it.\n", name,
+            getenv(name), cure);
     exit(1);
 }
 

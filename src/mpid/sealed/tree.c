@@ -145,8 +145,7 @@ static void serve_others(void)
 
 static bool is_sending(void)
 {
-    return em_net_is_sending() ||
-           (MPIDI_global.is_initialized && MPIDI_POSIX_global.per_vci[0].postponed_queue);
+    return em_net_is_sending() || em_postponed_any();
 }
 
 static void pass_up_count(const char *section, const char *name, uint64_t count)
