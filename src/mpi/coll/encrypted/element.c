@@ -61,16 +61,15 @@ void em_element_unpack(const em_element *element, const void *packed, size_t cou
         memcpy(start, packed, (size_t)bytes);
 }
 
-/* Scratch for `count` elements in the program's layout. Returns their buffer address. */
-static void *take_unpacked(const em_element *element, size_t count, void **scratch)
+void *em_element_scratch(const em_element *element, size_t count, void **scratch)
 {
     MPI_Aint true_lb, true_extent;
     MPIR_Type_get_true_extent_impl(element->type, &true_lb, &true_extent);
     /* A user's function may assign whole structures, padding and all. */
     MPI_Aint margin = MPL_MIN(MPL_MAX(element->extent - true_extent, 0), BLOCK_BYTES);
-    MPI_Aint span = (MPI_Aint)(count - 1) * element->extent + true_extent;
-    *scratch = em_scratch_take((size_t)(span + 2 * margin + ALIGNMENT));
-    return MPIR_get_contig_ptr(*scratch, -((true_lb - margin) & -ALIGNMENT));
+    MPI_Aint reach = (MPI_Aint)(MPL_MAX(count, 1) - 1) * element->extent;
+    *scratch = em_scratch_take((size_t)(labs(reach) + true_extent + 2 * margin + ALIGNMENT));
+    return MPIR_get_contig_ptr(*scratch, -((true_lb + MPL_MIN(reach, 0) - margin) & -ALIGNMENT));
 }
 
 static void combine_through_copies(const em_element *element, const char *left, const char *right,
@@ -79,8 +78,8 @@ static void combine_through_copies(const em_element *element, const char *left, 
     size_t block = element->extent > 0 ? (size_t)MPL_MAX(BLOCK_BYTES / element->extent, 1) : 1;
     block = MPL_MIN(block, count);
     void *scratch[2] = {NULL, NULL};
-    void *inout = take_unpacked(element, block, &scratch[0]);
-    void *in = element->is_dense ? NULL : take_unpacked(element, block, &scratch[1]);
+    void *inout = em_element_scratch(element, block, &scratch[0]);
+    void *in = element->is_dense ? NULL : em_element_scratch(element, block, &scratch[1]);
     for (size_t done = 0; done < count; done += block) {
         size_t now = MPL_MIN(block, count - done), offset = done * element->size;
         if (!element->is_dense)

@@ -26,4 +26,8 @@ void em_element_pack(const em_element *element, const void *buffer, size_t first
 void em_element_unpack(const em_element *element, const void *packed, size_t count, void *buffer,
                        size_t first);
 
+/* Room for `count` elements in the program's layout. Returns their buffer address, and in `scratch`
+ * what to give to em_scratch_return. */
+void *em_element_scratch(const em_element *element, size_t count, void **scratch);
+
 #endif

@@ -4,7 +4,6 @@
 #include "mpi/coll/encrypted/hooks.h"
 #include "mpi/coll/encrypted/operation.h"
 #include "mpi/coll/encrypted/scratch.h"
-#include "mpid/sealed/sealed.h"
 
 /* Up to these, one leader, and then the fewest steps, cost least. */
 #define ONE_LEADER_BYTES ((size_t)64 << 10)
@@ -67,8 +66,9 @@ int em_mpi_reduce(const void *sendbuf, void *recvbuf, MPI_Aint count, MPI_Dataty
 }
 
 /* Two ranks on a node gain nothing from sharing the work, and each needs only its own part. */
-static int scatter_between_two(const em_operation *whole, em_range kept)
+static int scatter_between_two(const em_operation *whole)
 {
+    em_range kept = whole->kept;
     const em_element *element = &whole->element;
     MPIR_Comm *comm = whole->comm->mpi;
     MPI_Aint cut = (MPI_Aint)(comm->rank == 0 ? kept.count : kept.first);
@@ -80,37 +80,39 @@ static int scatter_between_two(const em_operation *whole, em_range kept)
     return first_error != MPI_SUCCESS ? first_error : mpi_errno;
 }
 
-static int scatter(em_operation *operation, em_range kept)
-{
-    if (operation->comm->mpi->local_size == 2 && total_bytes(operation) > ONE_LEADER_BYTES)
-        return scatter_between_two(operation, kept);
-    operation->kept = kept;
-    return run_for_everyone(operation);
-}
-
 /* With one rank to a node nothing is shared, and MPICH sends half as much. */
 static bool engine_scatters(const em_comm *state)
 {
     return state && state->most_on_a_node > 1;
 }
 
-/* In place, the result lands on input that is still needed, and only some ranks may have asked for
- * that. So those work from a copy. Returns the scratch that holds it, or NULL. */
-static void *copy_if_in_place(const void **sendbuf, const void *recvbuf, size_t count,
-                              MPI_Datatype type)
+/* `counts` is NULL if all ranks keep as many, which is only for the engine. */
+static int scatter_apart(em_operation *operation, const MPI_Aint counts[], MPIR_Errflag_t errflag)
 {
-    if (*sendbuf != MPI_IN_PLACE || count == 0)
-        return NULL;
-    MPI_Aint extent, first_byte, true_extent;
-    MPIR_Datatype_get_extent_macro(type, extent);
-    MPIR_Type_get_true_extent_impl(type, &first_byte, &true_extent);
-    MPI_Aint reach = (MPI_Aint)(count - 1) * extent;
-    void *scratch = em_scratch_take((size_t)(true_extent + labs(reach)));
-    void *copy = MPIR_get_contig_ptr(scratch, -(first_byte + MPL_MIN(reach, 0)));
-    if (MPIR_Localcopy(recvbuf, (MPI_Aint)count, type, copy, (MPI_Aint)count, type) != MPI_SUCCESS)
-        em_abort("a collective could not copy its elements.");
-    *sendbuf = copy;
-    return scratch;
+    MPIR_Comm *comm = operation->comm->mpi;
+    if (!engine_scatters(operation->comm))
+        return MPIR_Reduce_scatter(operation->input, operation->output, counts,
+                                   operation->element.type, operation->element.op, comm, errflag);
+    if (comm->local_size == 2 && total_bytes(operation) > ONE_LEADER_BYTES)
+        return scatter_between_two(operation);
+    return run_for_everyone(operation);
+}
+
+/* In place, the result would land on input that is still needed. It goes to scratch first, which
+ * other ranks cannot tell: they need not be in place too. */
+static int scatter(em_operation *operation, const MPI_Aint counts[], MPIR_Errflag_t errflag)
+{
+    void *buffer = operation->output, *scratch;
+    if (operation->input != buffer || operation->kept.count == 0)
+        return scatter_apart(operation, counts, errflag);
+    MPI_Aint count = (MPI_Aint)operation->kept.count;
+    MPI_Datatype type = operation->element.type;
+    operation->output = em_element_scratch(&operation->element, (size_t)count, &scratch);
+    int mpi_errno = scatter_apart(operation, counts, errflag);
+    if (mpi_errno == MPI_SUCCESS)
+        mpi_errno = MPIR_Localcopy(operation->output, count, type, buffer, count, type);
+    em_scratch_return(scratch);
+    return mpi_errno;
 }
 
 int em_mpi_reduce_scatter(const void *sendbuf, void *recvbuf, const MPI_Aint counts[],
@@ -124,17 +126,10 @@ int em_mpi_reduce_scatter(const void *sendbuf, void *recvbuf, const MPI_Aint cou
         first = rank == comm->rank ? total : first;
         total += (size_t)counts[rank];
     }
-    void *scratch = copy_if_in_place(&sendbuf, recvbuf, total, type);
-    int mpi_errno;
-    if (engine_scatters(state)) {
-        em_operation operation;
-        em_operation_init(&operation, state, sendbuf, recvbuf, total, type, op);
-        mpi_errno = scatter(&operation, (em_range){first, (size_t)counts[comm->rank]});
-    } else {
-        mpi_errno = MPIR_Reduce_scatter(sendbuf, recvbuf, counts, type, op, comm, errflag);
-    }
-    em_scratch_return(scratch);
-    return mpi_errno;
+    em_operation operation;
+    em_operation_init(&operation, state, sendbuf, recvbuf, total, type, op);
+    operation.kept = (em_range){first, (size_t)counts[comm->rank]};
+    return scatter(&operation, counts, errflag);
 }
 
 int em_mpi_reduce_scatter_block(const void *sendbuf, void *recvbuf, MPI_Aint count,
@@ -145,17 +140,15 @@ int em_mpi_reduce_scatter_block(const void *sendbuf, void *recvbuf, MPI_Aint cou
     if (!engine_scatters(state))
         return MPIR_Reduce_scatter_block(sendbuf, recvbuf, count, type, op, comm, errflag);
     size_t total = (size_t)count * (size_t)comm->local_size;
-    void *scratch = copy_if_in_place(&sendbuf, recvbuf, total, type);
     em_operation operation;
     em_operation_init(&operation, state, sendbuf, recvbuf, total, type, op);
-    em_range block = em_range_part(total, comm->local_size, comm->rank);
-    int mpi_errno = scatter(&operation, block);
-    em_scratch_return(scratch);
-    if (mpi_errno != MPI_SUCCESS || !scratch || comm->rank == 0)
+    operation.kept = em_range_part(total, comm->local_size, comm->rank);
+    int mpi_errno = scatter(&operation, NULL, errflag);
+    if (mpi_errno != MPI_SUCCESS || sendbuf != MPI_IN_PLACE || comm->rank == 0)
         return mpi_errno;
     /* MPICH leaves a copy of a large result at the rank's own block, and some programs, one of its
      * tests among them, read it there. */
-    void *own = MPIR_get_contig_ptr(recvbuf, (MPI_Aint)block.first * operation.element.extent);
+    void *own = MPIR_get_contig_ptr(recvbuf, count * comm->rank * operation.element.extent);
     return MPIR_Localcopy(recvbuf, count, type, own, count, type);
 }
 
