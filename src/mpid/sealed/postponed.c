@@ -16,6 +16,7 @@ typedef struct {
 } line;
 
 static line *lines; /* by local rank */
+static unsigned removals;
 
 static line *line_of(int rank)
 {
@@ -45,11 +46,17 @@ void em_postponed_remove(postponed *send)
     line *waiting = line_of(send->dst_grank);
     postponed *next = waiting->followers;
     DL_DELETE(FIRSTS, send);
+    removals++;
     waiting->has_first = next != NULL;
     if (next) {
         DL_DELETE(waiting->followers, next);
         DL_APPEND(FIRSTS, next);
     }
+}
+
+unsigned em_postponed_removals(void)
+{
+    return removals;
 }
 
 void em_postponed_pass_over(postponed *send)

@@ -41,6 +41,8 @@ bool em_postponed_precedes(int rank);
 void em_postponed_add(struct MPIDI_POSIX_am_request_header *send);
 void em_postponed_remove(struct MPIDI_POSIX_am_request_header *send);
 void em_postponed_pass_over(struct MPIDI_POSIX_am_request_header *send);
+/* Shows that a send has left, where its address cannot: a new one may have the same. */
+unsigned em_postponed_removals(void);
 
 /* The MPI error for spawn, connect and accept. */
 int em_refuse_dynamic_processes(void);
