@@ -14,11 +14,13 @@ FAIL_ON_STOCK = [
 
 
 def expect_stock_to_fail(name, layout, case):
-    """Stock's mpiexec sometimes hangs after a rank has reported its error."""
-    command = mpiexec_command(name, layout, case, stock=True)
+    """Stock's mpiexec sometimes loses a rank's error, or hangs after it, so ranks write a file."""
+    logged = ["sh", "-c", 'exec 2>>errors; "$@"; exit', "sh"]
+    command = mpiexec_command(name, layout, case, stock=True, options=logged)
     with Cluster(len(layout)) as cluster:
         job = cluster.run(["timeout", "-s", "KILL", 10, *command], check=False)
-    assert job.status != 0 and job.text and "done" not in job.output, job.text
+        errors = (cluster.folder / "errors").read_text()
+    assert job.status != 0 and errors and "done" not in job.output, job.text
 
 
 def test_within_and_between_hosts(wire):
