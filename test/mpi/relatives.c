@@ -96,6 +96,9 @@ static void reduce_scatter(MPI_Comm comm, int count, bool is_even, bool in_place
         MPI_Reduce_scatter_block(from, in_place ? input : output, count, type, op, comm);
     else
         MPI_Reduce_scatter(from, in_place ? input : output, counts, type, op, comm);
+    /* A small call leaves the rest of the buffer as it was. */
+    for (int i = counts[me]; in_place && total < 10000 && i < total; i++)
+        EXPECT(input[(size_t)i * (size_t)stride] == i + (is_ordered ? me : 0));
     if (in_place)
         memcpy(output, input, (size_t)counts[me] * (size_t)stride * sizeof(int));
     check_and_free(output, counts[me], stride, first, is_ordered ? 1 : size);

@@ -10,6 +10,9 @@
 #define DOUBLING_BYTES ((size_t)32 << 10)
 /* On a single node, up to this many ranks all read each other, which saves a hand-over. */
 #define FEW_RANKS 4
+/* From this size, MPICH's in-place reduce-scatter also leaves its result at the rank's own block.
+ * Programs depend on both sides of that: one of MPICH's tests on the copy, and mpi4py's on none. */
+#define STOCK_PAIRWISE_BYTES ((size_t)512 << 10)
 
 static size_t total_bytes(const em_operation *operation)
 {
@@ -144,10 +147,9 @@ int em_mpi_reduce_scatter_block(const void *sendbuf, void *recvbuf, MPI_Aint cou
     em_operation_init(&operation, state, sendbuf, recvbuf, total, type, op);
     operation.kept = em_range_part(total, comm->local_size, comm->rank);
     int mpi_errno = scatter(&operation, NULL, errflag);
-    if (mpi_errno != MPI_SUCCESS || sendbuf != MPI_IN_PLACE || comm->rank == 0)
+    if (mpi_errno != MPI_SUCCESS || sendbuf != MPI_IN_PLACE || comm->rank == 0 ||
+        total_bytes(&operation) < STOCK_PAIRWISE_BYTES || !MPIR_Op_is_commutative(op))
         return mpi_errno;
-    /* MPICH leaves a copy of a large result at the rank's own block, and some programs, one of its
-     * tests among them, read it there. */
     void *own = MPIR_get_contig_ptr(recvbuf, count * comm->rank * operation.element.extent);
     return MPIR_Localcopy(recvbuf, count, type, own, count, type);
 }
