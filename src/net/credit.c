@@ -5,8 +5,6 @@
 
 /* Each grant is a share of what is left, so the budget holds however many peers there are. */
 #define GRANT_SHARE 8
-/* Smaller payloads need no credit. */
-#define GRANT_MIN_BYTES (16 << 10)
 
 static void send_credit(em_peer *peer, uint64_t size)
 {
@@ -20,7 +18,7 @@ static void send_credit(em_peer *peer, uint64_t size)
 void em_net_offer_credit(int rank)
 {
     em_peer *peer = em_net.peers[rank];
-    if (peer->credit_granted > 0 || em_net.credit_budget / GRANT_SHARE < GRANT_MIN_BYTES)
+    if (peer->credit_granted > 0 || em_net.credit_budget / GRANT_SHARE < EM_FREE_EAGER_BYTES)
         return;
     peer->credit_granted = em_net.credit_budget / GRANT_SHARE;
     em_net.credit_budget -= peer->credit_granted;

@@ -139,8 +139,7 @@ static void fail(em_link *link, const char *reason, bool counts)
 
 static bool was_in_time(const em_link *link)
 {
-    double absence =
-        em_now_coarse() - link->started - (em_net.attention - link->attention_at_start);
+    double absence = em_now_coarse() - link->started - seconds_waited(link);
     return absence <= GRACE_BEFORE_HELLO_SECONDS ||
            em_net.attention - link->attention_at_last_step > UNANSWERED_SECONDS;
 }

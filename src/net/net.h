@@ -16,6 +16,9 @@
 /* Contiguous payloads up to this size share a record with their header. */
 #define EM_INLINE_MAX_BYTES 4096
 
+/* A point-to-point payload up to this size is sent without asking and without credit. */
+#define EM_FREE_EAGER_BYTES (16 << 10)
+
 typedef enum {
     EM_SEND_NOW,
     EM_SEND_BATCHABLE, /* its sender will wait for it, so in a burst it may wait for company */

@@ -14,9 +14,6 @@ enum {
     EM_HANDLER_RELEASE
 };
 
-/* A point-to-point payload up to this size is sent without asking and without credit. */
-#define EM_FREE_EAGER_BYTES ((MPI_Aint)16 << 10)
-
 /* init.c */
 void *em_alloc(size_t size);
 

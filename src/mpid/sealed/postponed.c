@@ -30,9 +30,10 @@ bool em_postponed_precedes(int rank)
 
 void em_postponed_add(postponed *send)
 {
-    size_t bytes = (size_t)MPIR_Process.local_size * sizeof *lines;
-    if (!lines)
+    if (!lines) {
+        size_t bytes = (size_t)MPIR_Process.local_size * sizeof *lines;
         lines = memset(em_alloc(bytes), 0, bytes);
+    }
     line *waiting = line_of(send->dst_grank);
     if (waiting->has_first)
         DL_APPEND(waiting->followers, send);
