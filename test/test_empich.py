@@ -52,6 +52,7 @@ def test_lost_output_is_a_failure():
         ("frob", "unknown command 'frob'"),
         ("info a b", "one program"),
         ("info --frob", "unknown option '--frob'"),
+        ("tune --time=1 -xq", "unknown option '-x'"),
         ("bench -z", "unknown option '-z'"),
         ("bench --sizes", "needs a value"),
         ("bench pingping", "unknown case 'pingping'"),

@@ -1,35 +1,16 @@
 /* The launcher's connection. The input's first byte chooses which end is altered, and the rest is
  * XORed onto all that this end receives. Hydra must get exactly the texts before the first change.
  */
-#include "pm/tunnel.h"
-
 #include <string.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
-#include "../unit/check.h"
+#include "../unit/tunnel_end.h"
 #include "pm/ticket.h"
 
 #define TEXT "a command"
 #define ROUNDS 8
 
-typedef struct {
-    em_tunnel *tunnel;
-    int network, hydra;
-} end;
-
 static const uint8_t *mask, *mask_end;
 static bool changed;
-
-static end make_end(bool is_proxy, const em_handshake_terms *terms)
-{
-    int pair[2];
-    CHECK(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, pair) == 0);
-    em_tunnel *tunnel =
-        is_proxy ? em_tunnel_connect(pair[0], terms, 1, 0) : em_tunnel_accept(pair[0], terms, 1);
-    CHECK(tunnel);
-    return (end){tunnel, pair[1], -1};
-}
 
 static void step(end *e)
 {
@@ -43,7 +24,7 @@ static ssize_t pass_frame(end *from, end *to, bool is_masked)
 {
     uint8_t bytes[EM_HELLO_BYTES];
     step(from);
-    ssize_t size = recv(from->network, bytes, sizeof bytes, 0);
+    ssize_t size = recv(from->network, bytes, sizeof bytes, MSG_DONTWAIT);
     for (ssize_t i = 0; i < size && is_masked && mask < mask_end; i++) {
         changed |= *mask != 0;
         bytes[i] ^= *mask++;
@@ -79,10 +60,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (altered->tunnel->inbound_ended)
             break;
     }
-    for (int i = 0; i < 2; i++) {
-        em_tunnel_free(ends[i].tunnel);
-        close(ends[i].network);
-        close(ends[i].hydra);
-    }
+    free_end(altered);
+    free_end(other);
     return 0;
 }

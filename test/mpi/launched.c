@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "session.h"
+
 static void fail(int signal_number)
 {
     (void)signal_number;
@@ -38,14 +40,9 @@ static void work(MPI_Comm comm, const char *file)
 static void work_in_session(const char *file)
 {
     MPI_Session session;
-    MPI_Group group;
-    MPI_Comm comm;
-    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
-    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
-    MPI_Comm_create_from_group(group, "launched", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Comm comm = start_session(&session);
     work(comm, file);
     MPI_Comm_free(&comm);
-    MPI_Group_free(&group);
     MPI_Session_finalize(&session);
 }
 

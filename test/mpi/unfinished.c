@@ -1,6 +1,7 @@
 /* unfinished CASE: legal programs that leave operations for MPI to finish, or start very many.
  * The cases with a busy rank take three ranks, and the others two. */
 #include "pattern.h"
+#include "session.h"
 
 #include <unistd.h>
 
@@ -149,12 +150,8 @@ static void two_sessions(void)
     enum { BYTES = 3 << 20 };
     for (int round = 0; round < 2; round++) {
         MPI_Session session;
-        MPI_Group group;
-        MPI_Comm comm;
         MPI_Request request;
-        MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
-        MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
-        MPI_Comm_create_from_group(group, "two", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+        MPI_Comm comm = start_session(&session);
         MPI_Comm_rank(comm, &rank);
         uint8_t *bytes = pattern_new(BYTES, rank);
         if (rank == 0) {
@@ -166,7 +163,6 @@ static void two_sessions(void)
             EXPECT(has_pattern(bytes, BYTES, 0));
         }
         MPI_Comm_free(&comm);
-        MPI_Group_free(&group);
         MPI_Session_finalize(&session);
         free(bytes);
     }

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "../unit/check.h"
+#include "session.h"
 
 #define WORD MPI_UINT64_T
 #define RANKS_MAX 8
@@ -359,7 +360,6 @@ static void set_size(int new_words)
 static MPI_Session start(const char *how)
 {
     MPI_Session session = MPI_SESSION_NULL;
-    MPI_Group group;
     int provided;
     world = MPI_COMM_WORLD;
     if (strcmp(how, "init") == 0) {
@@ -367,10 +367,7 @@ static MPI_Session start(const char *how)
     } else if (strcmp(how, "thread") == 0) {
         MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
     } else {
-        MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
-        MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
-        MPI_Comm_create_from_group(group, "wiretap", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &world);
-        MPI_Group_free(&group);
+        world = start_session(&session);
     }
     return session;
 }

@@ -1,21 +1,11 @@
 /* Two launcher tunnels joined by socket pairs, with the test as the network between them. */
 #include <string.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
-#include "check.h"
 #include "pm/ticket.h"
-#include "pm/tunnel.h"
+#include "tunnel_end.h"
 
-#define TIMEOUT 3
-#define PROXY_ID 7
 #define TEXT "PASSWORD=swordfish"
 #define TEXT_FRAME_BYTES (sizeof TEXT + EM_RECORD_OVERHEAD)
-
-typedef struct {
-    em_tunnel *tunnel;
-    int network, hydra;
-} end;
 
 typedef struct {
     uint8_t bytes[256];
@@ -25,24 +15,6 @@ typedef struct {
 static const uint8_t key[EM_KEY_BYTES] = {1};
 static const em_ticket ticket = {.job_id = "job", .ranks = 4};
 static em_handshake_terms terms;
-
-static end make_end(bool is_proxy, const em_handshake_terms *own_terms)
-{
-    int pair[2];
-    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
-    em_tunnel *tunnel = is_proxy ? em_tunnel_connect(pair[0], own_terms, TIMEOUT, PROXY_ID)
-                                 : em_tunnel_accept(pair[0], own_terms, TIMEOUT);
-    CHECK(tunnel);
-    return (end){tunnel, pair[1], -1};
-}
-
-static void free_end(end *e)
-{
-    em_tunnel_free(e->tunnel);
-    close(e->network);
-    if (e->hydra >= 0)
-        close(e->hydra);
-}
 
 static packet take(int fd)
 {
