@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "crypto/clock.h"
-#include "crypto/workers.h"
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "base/workers.h"
 #include "net/buffer.h"
-#include "net/bytes.h"
 #include "net/chop.h"
-#include "net/record.h"
+#include "protocol/record.h"
 
 #define MESSAGE_BYTES ((size_t)4 << 20)
 #define TRIALS 41

@@ -9,7 +9,7 @@ obj/fuzz/%.o: $(srcdir)/%.c config.status | $(boringssl_headers) mpich/compiled
 	$(AM_V_CC)mkdir -p $(@D) && $(CLANG) $(em_cppflags) $(empich_cppflags) $(fuzz_flags) \
 	    -fsanitize=fuzzer-no-link -MD -MP -c $< -o $@
 
-obj/fuzz/core.a: $(call objects,fuzz,$(fuzzed_sources)) $(fragments)
+obj/fuzz/core.a: $(call objects,fuzz,$(fuzzed_sources)) obj/source-list
 	$(archive)
 
 $(fuzzers): fuzz/%: obj/fuzz/test/fuzz/%.o obj/fuzz/core.a $(libcrypto)

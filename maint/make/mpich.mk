@@ -15,7 +15,7 @@ mpich_options = $(mpich_common_options) $(mpich_compilers) $(MPICH_OPTIONS) \
 mpich_clean_env = env -u CFLAGS -u CPPFLAGS -u CXXFLAGS -u FCFLAGS -u LDFLAGS -u LIBS -u F90 -u F90FLAGS
 without_overrides = MAKEFLAGS="$${MAKEFLAGS%% -- *}"
 
-patches = $(sort $(wildcard $(srcdir)/patches/*.patch))
+patches = $(sort $(wildcard $(srcdir)/patches/*/*.patch))
 cvar_sources = $(wildcard $(srcdir)/src/mpid/sealed/cvars.c $(srcdir)/src/mpi/coll/encrypted/cvars.c)
 
 # $(call record,TEXT): the target holds TEXT, and is touched only when TEXT changes.

@@ -1,14 +1,24 @@
-## Our code. Each folder's Makefile.mk adds its files to one of these lists:
+## Our code. A file's folder decides what it may include and where it is linked:
 ##
 ##   core_sources     sees no MPICH header; linked on demand into everything, unit tests included
 ##   mpi_sources      sees MPICH's internal headers and json-c; linked into libmpi
 ##   hydra_sources    sees Hydra's headers; linked into mpiexec and its proxy
 ##   empich_sources   sees mpi.h and json-c; the empich command
-##   man1_pages
 
-folders = crypto shm net pm mpid/sealed mpi/coll/encrypted tools
-fragments = $(wildcard $(folders:%=$(srcdir)/src/%/Makefile.mk))
--include $(fragments)
+# $(call c_files,FOLDERS). A cvars.c is read by MPICH's extractor, and the hooks are linked by name.
+c_files = $(filter-out %/cvars.c %/boringssl_hooks.c, \
+	$(patsubst $(srcdir)/%,%,$(sort $(wildcard $(1:%=$(srcdir)/src/%/*.c)))))
+
+core_sources = $(call c_files,base crypto crypto/hear protocol keys net net/tcp net/ucx shm pm)
+mpi_sources = $(call c_files,job mpid/sealed mpid/fixes)
+hydra_sources = $(call c_files,pm/hydra)
+empich_sources = $(call c_files,tools tools/bench)
+man1_pages = src/tools/empich.1
+-include $(srcdir)/src/mpi/coll/encrypted/Makefile.mk
+
+# What is linked depends on this, so that a deleted file leaves it.
+obj/source-list: FORCE
+	$(call record,$(core_sources) $(mpi_sources) $(hydra_sources) $(empich_sources))
 
 em_cppflags = -D_GNU_SOURCE -DEM_VERSION='"$(VERSION)"' $(FEATURES) -I$(srcdir)/src \
 	-isystem $(boringssl_include) $(CPPFLAGS)
@@ -53,8 +63,7 @@ obj/tsan/%.o: $(srcdir)/%.c config.status | $(boringssl_headers)
 
 .SECONDEXPANSION:
 
-
-$(variants:%=obj/%/core.a): obj/%/core.a: $$(call objects,$$*,$$(core_sources)) $(fragments)
+$(variants:%=obj/%/core.a): obj/%/core.a: $$(call objects,$$*,$$(core_sources)) obj/source-list
 	@mkdir -p $(@D)
 	$(archive)
 

@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-#include "crypto/error.h"
+#include "base/error.h"
 #include "crypto/provider.h"
 #include "crypto/secret.h"
 

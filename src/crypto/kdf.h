@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "crypto/error.h"
+#include "base/error.h"
 #include "crypto/secret.h"
 
 #define EM_HASH_BYTES 32

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "crypto/clock.h"
+#include "base/clock.h"
 
 #define POOL_BUFFERS 64
 

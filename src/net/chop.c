@@ -9,9 +9,9 @@
 
 #include <math.h>
 
-#include "crypto/clock.h"
-#include "net/bytes.h"
-#include "net/record.h"
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "protocol/record.h"
 
 /* What fits one of the 64 KiB packets that segmentation offload builds, at any common MTU. A chunk
  * is a whole number of them, because a packet costs the same however full it is. */

@@ -1,7 +1,7 @@
 /* Flow control for payloads sent before the receiver has asked for them. */
 #include "net/peer.h"
 
-#include "net/bytes.h"
+#include "base/bytes.h"
 
 /* Each grant is a share of what is left, so the budget holds however many peers there are. */
 #define GRANT_SHARE 8

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "crypto/clock.h"
+#include "base/clock.h"
 
 /* A route that swallows packets gets this head start before the next is tried beside it. */
 #define HEAD_START_SECONDS 0.5

@@ -10,8 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "crypto/clock.h"
-#include "crypto/workers.h"
+#include "base/clock.h"
+#include "base/workers.h"
 
 #define READY_STREAMS_MAX 64
 #define CREDIT_BUDGET_BYTES ((uint64_t)32 << 20)

@@ -7,8 +7,8 @@
 #define EM_NET_NET_H
 
 #include "net/chop.h"
-#include "net/handshake.h"
 #include "net/wire.h"
+#include "protocol/handshake.h"
 
 #define EM_HEADER_MAX_BYTES 8192
 #define EM_HOST_NAME_BYTES 65

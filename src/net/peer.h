@@ -6,8 +6,8 @@
 
 #include "net/buffer.h"
 #include "net/chop.h"
-#include "net/envelope.h"
 #include "net/net.h"
+#include "protocol/envelope.h"
 
 typedef enum {
     EM_LINK_DIALING,       /* connector: the hello has not left yet */

@@ -4,8 +4,8 @@
 
 #include <errno.h>
 
-#include "crypto/workers.h"
-#include "net/bytes.h"
+#include "base/bytes.h"
+#include "base/workers.h"
 
 #define READ_BYTES (EM_RECORD_MAX_BODY + EM_HEADER_MAX_BYTES)
 

@@ -6,8 +6,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "crypto/workers.h"
-#include "net/bytes.h"
+#include "base/bytes.h"
+#include "base/workers.h"
 
 /* Further messages join a buffer until it holds this much. */
 #define BATCH_BYTES ((size_t)48 << 10)

@@ -9,7 +9,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "crypto/error.h"
+#include "base/error.h"
 
 #define EM_ADDRESS_MAX_BYTES 2048
 

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "crypto/error.h"
+#include "base/error.h"
 
 void em_complain(const char *format, ...) EM_PRINTF(1);
 

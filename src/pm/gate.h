@@ -3,7 +3,7 @@
 #ifndef EM_PM_GATE_H
 #define EM_PM_GATE_H
 
-#include "net/handshake.h"
+#include "protocol/handshake.h"
 
 /* Serves a copy of `listener` for the rest of the process, which `terms` must outlive. Returns a
  * descriptor that is readable when a proxy waits for em_gate_admit, or -1. */

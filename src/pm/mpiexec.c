@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "net/job_secret.h"
-#include "net/key_file.h"
+#include "keys/job_secret.h"
+#include "keys/key_file.h"
 #include "pm/complain.h"
 #include "pm/gate.h"
 #include "pm/pipe.h"

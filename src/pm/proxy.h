@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "net/handover.h"
+#include "keys/handover.h"
 
 /* Gets the job's key as `ticket` (pm/ticket.h) says. It comes before the hooks below. */
 void em_proxy_prepare(const char *ticket);

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <time.h>
 
-#include "crypto/error.h"
+#include "base/error.h"
 
 /* Starts a thread that leaves every signal to Hydra's. */
 EM_MUST_CHECK int em_relay_start(pthread_t *thread, void *(*run)(void *), void *argument,

@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-#include "crypto/error.h"
+#include "base/error.h"
 
 /* Loads the library if the launcher offers PMIx and no PMI socket. */
 EM_MUST_CHECK int em_system_pmix_load(em_error *error);

@@ -9,7 +9,7 @@
 
 #include <limits.h>
 
-#include "net/handshake.h"
+#include "protocol/handshake.h"
 
 #define EM_JOB_ID_DIGITS 32
 #define EM_TICKET_MAX_BYTES (3 * PATH_MAX + 128)

@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "net/liveness.h"
+#include "net/tcp/liveness.h"
 #include "pm/complain.h"
 
 static const char forged[] = "authentication failed: bytes were changed, replayed or dropped";

@@ -11,7 +11,7 @@
 
 #include <poll.h>
 
-#include "net/handshake.h"
+#include "protocol/handshake.h"
 
 #define EM_TUNNEL_MAX_BODY ((size_t)64 << 10)
 #define EM_TUNNEL_MAX_FRAME (EM_TUNNEL_MAX_BODY + EM_RECORD_OVERHEAD)

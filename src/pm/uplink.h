@@ -2,7 +2,7 @@
 #ifndef EM_PM_UPLINK_H
 #define EM_PM_UPLINK_H
 
-#include "net/handshake.h"
+#include "protocol/handshake.h"
 
 /* Takes over the connected socket `wire`, waits for the handshake, and returns a local socket that
  * leads to mpiexec, or -1. What is written there is delivered before the process exits. Call it

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "net/key_file.h"
+#include "keys/key_file.h"
 #include "tools/cli.h"
 #include "tools/keygen.h"
 

@@ -4,8 +4,8 @@
  *   step:  | action: 1 | length: 1 | that many bytes |
  *
  * Nothing may be delivered from a record that follows a forgery, and nothing outside its buffer. */
-#include "crypto/workers.h"
-#include "far_end.h"
+#include "../support/far_end.h"
+#include "base/workers.h"
 
 #define STEPS_MAX 64
 #define STRETCH 512

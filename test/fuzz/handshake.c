@@ -1,7 +1,7 @@
 /* The opening of a connection. The input's first byte chooses the role and how the bytes are split,
  * and the rest is XORed onto the far end's handshake and first record. The connection must open if
  * and only if nothing changed. */
-#include "far_end.h"
+#include "../support/far_end.h"
 
 static const uint8_t *mask, *mask_end;
 static uint8_t choices;

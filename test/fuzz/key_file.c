@@ -1,10 +1,10 @@
 /* A key file's text. What is accepted reads the same with a byte order mark and more blank lines.
  */
-#include "net/key_file.h"
+#include "keys/key_file.h"
 
 #include <string.h>
 
-#include "../unit/check.h"
+#include "../support/check.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -3,9 +3,9 @@
 
 #include <ctype.h>
 
-#include "../unit/check.h"
-#include "net/bytes.h"
-#include "net/tcp_address.h"
+#include "../support/check.h"
+#include "base/bytes.h"
+#include "net/tcp/address.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

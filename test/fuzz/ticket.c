@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "../unit/check.h"
+#include "../support/check.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,7 +1,7 @@
 /* A tuning table's text. What is accepted answers every call, and reads the same once written. */
 #include <string.h>
 
-#include "../unit/check.h"
+#include "../support/check.h"
 #include "mpi/coll/encrypted/table.h"
 
 static char *written(const em_table *table)

@@ -3,7 +3,7 @@
  */
 #include <string.h>
 
-#include "../unit/tunnel_end.h"
+#include "../support/tunnel_end.h"
 #include "pm/ticket.h"
 
 #define TEXT "a command"

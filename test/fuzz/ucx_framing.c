@@ -5,9 +5,9 @@
  */
 #include <errno.h>
 
-#include "../unit/check.h"
-#include "net/ucx_inbox.h"
-#include "net/ucx_path.h"
+#include "../support/check.h"
+#include "net/ucx/inbox.h"
+#include "net/ucx/path.h"
 
 #define STEP_BYTES 8
 #define STREAMS_MAX 8

@@ -1,5 +1,5 @@
 /* Ending a job runs the program's exit handlers, which may call MPI. They must not read on. */
-#include "faulty_wire.h"
+#include "../support/faulty_wire.h"
 #include "net/peer.h"
 
 #define FIRST_MESSAGE_FRAME 2

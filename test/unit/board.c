@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include "check.h"
+#include "../support/check.h"
 #include "shm/board.h"
 #include "shm/segment.h"
 

@@ -4,10 +4,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "check.h"
-#include "crypto/workers.h"
+#include "../support/check.h"
+#include "base/workers.h"
 #include "net/chop.h"
-#include "net/record.h"
+#include "protocol/record.h"
 
 static const em_chop_costs costs = {.send_seconds = 4.5e-6, .cipher_seconds = 0.04e-9};
 

@@ -5,9 +5,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../support/hex.h"
 #include "crypto/aead.h"
 #include "crypto/kdf.h"
-#include "hex.h"
 
 #define ZEROS "00000000000000000000000000000000"
 #define GCM_KEY "feffe9928665731c6d6a8f9467308308feffe9928665731c6d6a8f9467308308"

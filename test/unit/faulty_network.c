@@ -1,7 +1,7 @@
 /* Every fault of faulty_wire.h, on every kind of frame and on each wire. One rank sends a fixed
  * script through the fault. The other must end with the right error, having been given exactly the
  * messages before the fault and no wrong byte. */
-#include "faulty_wire.h"
+#include "../support/faulty_wire.h"
 #include "net/peer.h"
 
 #define SEGMENT_BYTES 4096

@@ -1,7 +1,7 @@
 /* HEAR's integer and logical results are those of plain arithmetic, bit for bit. */
 #include <endian.h>
 
-#include "hear_group.h"
+#include "../support/hear_group.h"
 
 static uint64_t load(const uint8_t *from, size_t size)
 {

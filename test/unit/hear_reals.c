@@ -5,7 +5,7 @@
 #include <openssl/bn.h>
 #include <stdio.h>
 
-#include "hear_group.h"
+#include "../support/hear_group.h"
 
 struct format {
     const char *name;

@@ -3,7 +3,7 @@
 #include <endian.h>
 #include <math.h>
 
-#include "hear_group.h"
+#include "../support/hear_group.h"
 
 enum { COUNT = 4096, MAX_BYTES = COUNT * 16 };
 

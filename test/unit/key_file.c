@@ -2,8 +2,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "check.h"
-#include "net/key_file.h"
+#include "../support/check.h"
+#include "keys/key_file.h"
 
 /* The bytes 0xa0 to 0xbf. The check digits come from Python's hmac module. */
 #define DIGITS "a0a1a2a3a4a5a6a7a8a9aaabacadaeafb0b1b2b3b4b5b6b7b8b9babbbcbdbebf"

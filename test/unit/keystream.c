@@ -3,7 +3,7 @@
 #include <openssl/aes.h>
 #include <string.h>
 
-#include "check.h"
+#include "../support/check.h"
 #include "crypto/keystream.h"
 
 /* NIST SP 800-38A, F.5.5: the key, and the first two output blocks. */

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "check.h"
+#include "../support/check.h"
 #include "shm/mailbox.h"
 
 enum { PROCESSES = 4, CELLS = 3, WORDS = 50, MESSAGES = 5000 };

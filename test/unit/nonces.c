@@ -4,7 +4,7 @@
 #include "crypto/aead.c" /* NOLINT(bugprone-suspicious-include) */
 #undef em_aead_seal
 
-#include "net_pair.h"
+#include "../support/net_pair.h"
 
 #define SEALS_MAX 20000
 #define ROUNDS 24

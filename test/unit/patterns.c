@@ -1,7 +1,7 @@
 /* Plays every pattern on every group size up to 40, with lists of members in place of data. */
 #include <string.h>
 
-#include "check.h"
+#include "../support/check.h"
 #include "mpi/coll/encrypted/pattern.h"
 
 enum { MOST = 40, COUNT = 45 };

@@ -2,13 +2,13 @@
  * end's bytes exactly, and understand the other's. test_protocol.py checks the same file against an
  * independent Noise implementation. */
 #define em_random draw_recorded_key
-#include "net/handshake.c" /* NOLINT(bugprone-suspicious-include) */
+#include "protocol/handshake.c" /* NOLINT(bugprone-suspicious-include) */
 #undef em_random
 
 #include <libgen.h>
 
-#include "hex.h"
-#include "memory_wire.h"
+#include "../support/hex.h"
+#include "../support/memory_wire.h"
 #include "net/peer.h"
 
 enum { LISTENER = 3, CONNECTOR = 258, JOB_SIZE = 260, HANDLER = 7 };

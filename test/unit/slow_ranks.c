@@ -1,7 +1,7 @@
 /* Ranks that compute between their polls, for longer than a listener's patience, still connect. */
 #include <errno.h>
 
-#include "net_pair.h"
+#include "../support/net_pair.h"
 
 #define RESET_STREAMS 2
 #define ABSENCE_MICROSECONDS (1100 * 1000)

@@ -1,7 +1,7 @@
 /* Connections that do not belong to the job, on each wire: junk, a recording of an earlier run with
  * the same key, and more idle ones than a rank has places for. The job goes on and gets nothing
  * from them. Ranks that differ in their terms never connect. */
-#include "net_pair.h"
+#include "../support/net_pair.h"
 
 #define IDLERS 140
 

@@ -1,8 +1,8 @@
 /* Two launcher tunnels joined by socket pairs, with the test as the network between them. */
 #include <string.h>
 
+#include "../support/tunnel_end.h"
 #include "pm/ticket.h"
-#include "tunnel_end.h"
 
 #define TEXT "PASSWORD=swordfish"
 #define TEXT_FRAME_BYTES (sizeof TEXT + EM_RECORD_OVERHEAD)

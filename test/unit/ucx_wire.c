@@ -1,6 +1,6 @@
 /* The ucx wire, with both ends of each stream in this process, over UCX's TCP transport on the
  * loopback device. */
-#include "check.h"
+#include "../support/check.h"
 
 #ifdef HAVE_UCX
 #include <errno.h>
@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "crypto/clock.h"
-#include "net/ucx_inbox.h"
-#include "net/ucx_path.h"
+#include "base/clock.h"
+#include "net/ucx/inbox.h"
+#include "net/ucx/path.h"
 
 #define FORGED_ID 0x1234
 #define EVENTUALLY(condition)                                                                      \

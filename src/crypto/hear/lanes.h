@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "crypto/vectorise.h"
+#include "base/vectorise.h"
 
 /* Named by width, so that a macro can paste the names together. */
 typedef uint8_t em_u8 EM_UNALIGNED;

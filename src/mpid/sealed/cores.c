@@ -5,8 +5,8 @@
 #include <hwloc.h>
 #include <math.h>
 
-#include "crypto/clock.h"
-#include "crypto/workers.h"
+#include "base/clock.h"
+#include "base/workers.h"
 
 /* Beyond this, memory and the one thread that feeds the wire are the limit. */
 #define AUTOMATIC_THREADS_MAX 8

@@ -5,23 +5,17 @@
 #include <stdarg.h>
 #include <sys/resource.h>
 
-#include "net/job_secret.h"
+#include "job/secret.h"
 
 /* For handshakes under way and the wire's own use. */
 #define SPARE_DESCRIPTORS 160
 
-static em_job_secret secret;
+static const em_job_secret *secret;
 static MPI_Datatype concealed_type = MPI_DATATYPE_NULL;
 
 MPI_Datatype em_concealed_type(void)
 {
     return concealed_type;
-}
-
-void em_derive_from_job_secret(uint8_t salt_then_key[EM_KEY_BYTES])
-{
-    em_derive_key(salt_then_key, secret.key, "group", salt_then_key, EM_KEY_BYTES);
-    em_wipe_stack();
 }
 
 void em_abort(const char *format, ...)
@@ -70,7 +64,7 @@ static void state_facts(const em_net_config *config)
     em_report_fact("cipher", EM_CIPHER_NAME);
     em_report_fact("provider", em_provider_name(em_provider_best()));
     em_report_fact("provider_why", em_provider_reason());
-    em_report_fact("key_source", secret.source);
+    em_report_fact("key_source", secret->source);
     em_report_fact("wire", config->wire->name);
     em_report_fact("wire_why",
                    config->wire == &em_wire_tcp ? "the default" : "set by MPIR_CVAR_ENCRYPT_WIRE");
@@ -120,11 +114,10 @@ static int start(em_error *error)
                                           .threads = em_threads_now,
                                           .fail = fail}};
     if (em_report_start(error) != 0 || em_read_settings(&config, error) != 0 ||
-        em_job_secret_load(&secret, MPIR_CVAR_ENCRYPT_KEY_FILE, config.size == 1, error) != 0)
+        !(secret = em_job_secret_start(error)))
         return -1;
-    config.key = secret.key;
-    /* PMI's name for the job is weaker, since PMI may be forged, but it is better than none. */
-    config.job_id = secret.job_id[0] || !MPIR_pmi_job_id() ? secret.job_id : MPIR_pmi_job_id();
+    config.key = secret->key;
+    config.job_id = secret->job_id;
     em_progress_start();
     if (config.size > 1 && start_network(&config, error) != 0)
         return -1;
@@ -168,6 +161,6 @@ int MPIDI_NM_mpi_finalize_hook(void)
     em_backlog_free();
     em_postponed_free();
     em_report_finish();
-    em_job_secret_free(&secret);
+    em_job_secret_stop();
     return MPIR_Type_free_impl(&concealed_type);
 }

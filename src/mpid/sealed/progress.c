@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#include "crypto/clock.h"
+#include "base/clock.h"
 
 /* A poll of the network is a system call, many times the cost of a poll of shared memory. */
 #define CALLS_PER_POLL_WHILE_BUSY 16

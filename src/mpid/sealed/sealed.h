@@ -4,16 +4,12 @@
 
 #include <mpidimpl.h>
 
-#include "crypto/error.h"
+#include "base/error.h"
 #include "crypto/secret.h"
 
 /* A one-byte datatype for payloads that the caller has already encrypted or masked. Between nodes
  * they are authenticated, but travel as they are. Valid from MPID_Init to MPID_Finalize. */
 MPI_Datatype em_concealed_type(void);
-
-/* Replaces a salt that ranks have shared with a key that also depends on the job secret, so that
- * copies of the salt left in buffers, and so in core dumps, open nothing. */
-void em_derive_from_job_secret(uint8_t salt_then_key[EM_KEY_BYTES]);
 
 /* Ends the process if MPICH could not read one of our settings. Needs no part of MPI. */
 void em_check_setting_syntax(void);

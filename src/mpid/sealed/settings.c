@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "crypto/workers.h"
+#include "base/workers.h"
 
 #define PREFIX "MPIR_CVAR_ENCRYPT_"
 #define NAME_MAX_BYTES 96

@@ -7,7 +7,7 @@
 
 #include <json.h>
 
-#include "crypto/clock.h"
+#include "base/clock.h"
 #include "net/tree_shape.h"
 
 #define TEXT_MAX_BYTES 512

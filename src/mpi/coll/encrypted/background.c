@@ -2,6 +2,7 @@
 
 #include <utlist.h>
 
+#include "job/secret.h"
 #include "mpi/coll/encrypted/hooks.h"
 #include "mpi/coll/encrypted/lock.h"
 #include "mpid/sealed/sealed.h"

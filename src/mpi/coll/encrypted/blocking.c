@@ -7,7 +7,7 @@
 
 #include <sched.h>
 
-#include "crypto/clock.h"
+#include "base/clock.h"
 #include "mpid/sealed/sealed.h"
 
 #define YIELDS_PER_POLL 8

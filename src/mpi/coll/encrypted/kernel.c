@@ -1,6 +1,6 @@
 #include "mpi/coll/encrypted/kernel.h"
 
-#include "crypto/vectorise.h"
+#include "base/vectorise.h"
 
 /* An operation's row is the low bits of its handle. */
 #define ROW(op) ((op)&0xf)

@@ -13,7 +13,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "crypto/error.h"
+#include "base/error.h"
 #include "mpi/coll/encrypted/algorithm.h"
 
 #define EM_TABLE_VERSION 1

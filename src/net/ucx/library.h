@@ -1,0 +1,32 @@
+/* Every UCX function that this library can call. UCX is loaded only when its wire starts, because
+ * loading it in the usual way hooks the program's mmap and takes over its signals. */
+#ifndef EM_NET_UCX_LIBRARY_H
+#define EM_NET_UCX_LIBRARY_H
+
+#include <ucp/api/ucp.h>
+#include <ucs/debug/log_def.h>
+
+#include "base/error.h"
+
+/* clang-format off */
+#define EM_UCP_CALLS(X) \
+    X(ucp_config_read) X(ucp_config_modify) X(ucp_config_print) X(ucp_config_release) \
+    X(ucp_init_version) X(ucp_context_print_info) X(ucp_cleanup) \
+    X(ucp_worker_create) X(ucp_worker_query) X(ucp_worker_release_address) \
+    X(ucp_worker_set_am_recv_handler) X(ucp_worker_progress) X(ucp_worker_destroy) \
+    X(ucp_ep_create) X(ucp_ep_close_nbx) X(ucp_dt_create_generic) X(ucp_dt_destroy) \
+    X(ucp_am_send_nbx) X(ucp_am_data_release) X(ucp_request_free) \
+    X(ucs_log_push_handler) X(ucs_log_pop_handler) X(ucs_status_string)
+/* clang-format on */
+
+#define EM_UCP_POINTER(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
+typedef struct {
+    EM_UCP_CALLS(EM_UCP_POINTER)
+} em_ucp_calls;
+
+extern em_ucp_calls em_ucp;
+
+/* Fills em_ucp. Returns 0 or em_fail(). */
+EM_MUST_CHECK int em_ucx_load(em_error *error);
+
+#endif

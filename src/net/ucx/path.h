@@ -1,0 +1,34 @@
+/* A path is the UCP endpoint to one other process, and the only way out for the ucx wire.
+ *
+ * All streams to a process share its path, because UCX pairs two processes' endpoints in the order
+ * of their creation, and closing one breaks its partner. */
+#ifndef EM_NET_UCX_PATH_H
+#define EM_NET_UCX_PATH_H
+
+#include "net/ucx/frame.h"
+#include "net/ucx/worker.h"
+
+typedef struct em_ucx_path em_ucx_path;
+
+EM_MUST_CHECK bool em_ucx_paths_start(void);
+/* Closes every path, and gives up on what has not left by `deadline`, a time of em_now(). */
+void em_ucx_paths_stop(double deadline);
+
+/* `address` may be forged. Returns NULL and sets errno on failure. */
+em_ucx_path *em_ucx_path_take(const uint8_t *address, size_t size);
+void em_ucx_path_release(em_ucx_path *path);
+
+/* Sends one active message, or fails the path. `bytes` is not used after the return. */
+void em_ucx_path_send(em_ucx_path *path, const em_ucx_header *header, const void *bytes,
+                      size_t size);
+
+/* True while a message waits for this process to call ucp_worker_progress. */
+bool em_ucx_path_is_busy(const em_ucx_path *path);
+
+/* 0, or the errno value for why the path has failed. */
+int em_ucx_path_error(const em_ucx_path *path);
+
+/* True if any path has failed since the last call. */
+bool em_ucx_paths_have_failed(void);
+
+#endif

@@ -1,0 +1,31 @@
+"""Nothing assumes x86: unit tests cross-compiled for AArch64, run under emulation."""
+
+import shutil
+
+import pytest
+from exchanging import call
+from harness import BUILD, ROOT
+
+TOOLS = "aarch64-linux-gnu-"
+
+
+@pytest.mark.full
+def test_the_core_on_aarch64(tmp_path):
+    built = shutil.ignore_patterns("*.o", "*.a")
+    shutil.copytree(BUILD / "boringssl", tmp_path, ignore=built, dirs_exist_ok=True)
+    cross = f"CC={TOOLS}gcc", f"AR={TOOLS}ar", "cpu=aarch64"
+    call("make", "-j2", "-f", ROOT / "maint/make/in-boringssl.mk", *cross, cwd=tmp_path)
+
+    folders = "base", "crypto", "protocol", "keys", "net", "shm"
+    found = [path for folder in folders for path in (ROOT / "src" / folder).rglob("*.c")]
+    sources = [str(path.relative_to(ROOT)) for path in found]
+    cc = [f"{TOOLS}gcc", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", '-DEM_VERSION="0"']
+    cc += ["-pthread", f"-I{ROOT / 'src'}", "-isystem", "src/include"]
+    objects = [name.replace("/", "_") + ".o" for name in sources]
+    for name, output in zip(sources, objects, strict=True):
+        call(*cc, "-c", ROOT / name, "-o", output, cwd=tmp_path)
+    call(f"{TOOLS}ar", "rcs", "core.a", *objects, cwd=tmp_path)
+    for unit in "crypto_vectors", "protocol_vectors", "hear_integers":
+        source = ROOT / f"test/unit/{unit}.c"
+        call(*cc, "-static", source, "core.a", "libcrypto.a", "-lm", "-o", unit, cwd=tmp_path)
+        call("qemu-aarch64", tmp_path / unit)
