@@ -20,6 +20,14 @@ AC_PROG_CXX
 AC_PROG_FC
 AS_IF([test -z "$FC"], [AC_MSG_ERROR([no Fortran compiler: install gfortran, or set FC])])
 AC_CHECK_TOOL([AR], [ar])
+dnl The newest call that we use is memfd_create.
+AC_MSG_CHECKING([for glibc 2.27 or later])
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#include <features.h>
+#if !__GLIBC_PREREQ(2, 27)
+#error too old
+#endif]])], [AC_MSG_RESULT([yes])],
+  [AC_MSG_RESULT([no])
+   AC_MSG_ERROR([Encrypted MPICH needs glibc 2.27 or later: build it on a newer system])])
 m4_foreach_w([tool], [patch perl python3 sha256sum xz],
   [AS_IF([! command -v tool >/dev/null], [AC_MSG_ERROR([the build needs tool: install it])])
 ])
@@ -40,7 +48,7 @@ AC_DEFUN([EM_WITH_SOURCE],
 EM_WITH_SOURCE([mpich], [MPICH_SOURCE], [MPICH 4.2.1])
 EM_WITH_SOURCE([boringssl], [BORINGSSL_SOURCE], [BoringSSL])
 
-dnl EM_WITH_LIBRARY(name, header, library, function, if-found, if-absent)
+dnl EM_WITH_LIBRARY(name, header, library, function, if-found, if-absent, [oldest version, its #if])
 dnl A library that the user asks for must be there; a site's copy is found at run time by RUNPATH.
 AC_DEFUN([EM_WITH_LIBRARY],
   [AC_ARG_WITH([$1], [AS_HELP_STRING([--with-$1=DIR], [use the $1 installed under DIR])],
@@ -54,6 +62,15 @@ AC_DEFUN([EM_WITH_LIBRARY],
         test -d "$em_dir" && LDFLAGS="$LDFLAGS -L$em_dir -Wl,-rpath,$em_dir"
       done])
    AS_IF([test "$em_where" != no], [AC_CHECK_HEADER([$2], [AC_CHECK_LIB([$3], [$4], [em_found=yes])])])
+   m4_ifval([$7], [AS_IF([test $em_found = yes],
+     [AC_MSG_CHECKING([for $1 $7 or later])
+      AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#include <$2>
+#if !($8)
+#error too old
+#endif]])], [], [em_found=no])
+      AC_MSG_RESULT([$em_found])
+      AS_IF([test $em_found = no && test "$em_where" != check],
+        [AC_MSG_ERROR([--with-$1: this $1 is older than $7. Install a newer one, or give --without-$1])])])])
    AS_IF([test $em_found = yes], [AS_CASE([$em_where], [check|/usr], [em_where=yes]); $5],
          [test "$em_where" = check || test "$em_where" = no], [$6],
          [AC_MSG_ERROR([--with-$1: cannot use $2 and lib$3; config.log says why])])])
@@ -64,7 +81,8 @@ EM_WITH_LIBRARY([hwloc], [hwloc.h], [hwloc], [hwloc_topology_init],
 EM_WITH_LIBRARY([ucx], [ucp/api/ucp.h], [ucp], [ucp_am_send_nbx],
   [FEATURES="$FEATURES -DHAVE_UCX" UCX_LIBS="-lucp -lucs" UCX=$em_where wires="tcp ucx"], [wires=tcp])
 EM_WITH_LIBRARY([ipsec-mb], [intel-ipsec-mb.h], [IPSec_MB], [init_mb_mgr_auto],
-  [FEATURES="$FEATURES -DHAVE_IPSEC_MB" IPSEC_MB_LIBS=-lIPSec_MB bulk=ipsec-mb], [bulk=BoringSSL])
+  [FEATURES="$FEATURES -DHAVE_IPSEC_MB" IPSEC_MB_LIBS=-lIPSec_MB bulk=ipsec-mb], [bulk=BoringSSL],
+  [1.3], [IMB_VERSION_NUM >= 0x10300])
 AC_SUBST([HWLOC])
 AC_SUBST([UCX])
 AC_SUBST([FEATURES])
