@@ -6,13 +6,15 @@
 ##   empich_sources   sees mpi.h and json-c; the empich command
 
 # $(call c_files,FOLDERS). A cvars.c is read by MPICH's extractor, and the hooks are linked by name.
+# NAME/* stands for the folders in NAME.
 c_files = $(filter-out %/cvars.c %/boringssl_hooks.c, \
 	$(patsubst $(srcdir)/%,%,$(sort $(wildcard $(1:%=$(srcdir)/src/%/*.c)))))
 
-core_sources = $(call c_files,base crypto crypto/hear protocol keys net net/tcp net/ucx shm pm)
-mpi_sources = $(call c_files,job mpid/sealed mpid/fixes)
+core_sources = $(filter-out $(hydra_sources), \
+	$(call c_files,base crypto crypto/* protocol keys keys/* net net/* shm shm/* pm pm/*))
+mpi_sources = $(call c_files,job job/* mpid/*)
 hydra_sources = $(call c_files,pm/hydra)
-empich_sources = $(call c_files,tools tools/bench)
+empich_sources = $(call c_files,tools tools/*)
 man1_pages = src/tools/empich.1
 -include $(srcdir)/src/mpi/coll/encrypted/Makefile.mk
 
@@ -27,7 +29,7 @@ em_cflags = -std=gnu11 -Wall -Wextra $(WERROR) -pthread -fPIC -fvisibility=hidde
 mpi_cppflags = @mpich/mpi.flags -include mpich/em_cvars.h
 hydra_cppflags = @mpich/hydra.flags
 empich_cppflags = -isystem stage/include -isystem mpich/src/modules/json-c -isystem mpich/obj/modules/json-c
-core_libs = $(boringssl_libs) $(IPSEC_MB_LIBS) $(UCX_LIBS) -lhwloc -lm $(LIBS)
+core_libs = $(boringssl_libs) $(IPSEC_MB_LIBS) $(UCX_LIBS) -lhwloc -ldl -lm $(LIBS)
 em_ldflags = -pthread -Wl,--as-needed,-z,relro,-z,now,-z,noexecstack $(LDFLAGS)
 
 # $(call compile,FLAGS)

@@ -34,7 +34,7 @@ link_libmpi = $(call link_library,$(CC)) $(hide_boringssl) $(filter %.o,$^) $(ca
 $(libmpi): $(libmpi_inputs) obj/plain/core.a
 	$(link_libmpi)
 
-# What --without-ipsec-mb builds, for the test that the two builds talk to each other.
+# What --without-ipsec-mb builds, so that the tests reach both providers on any processor.
 stage-portable/lib/libmpi.so.$(abi): $(libmpi_inputs) obj/portable/core.a
 	$(link_libmpi)
 
@@ -44,10 +44,20 @@ stage/lib/libmpifort.so.$(abi): mpich/compiled | $(libmpi)
 stage/lib/libmpicxx.so.$(abi): mpich/compiled | $(libmpi)
 	$(call link_library,$(CXX)) $(call whole,@mpich/link/libmpicxx.list) $(libmpi)
 
-$(hydra_programs): $(call objects,hydra,$(hydra_sources)) obj/plain/core.a $(private_boringssl) \
-		$(libcrypto) mpich/compiled
-	$(call link,$(CC)) $(hide_boringssl) $(filter %.o,$^) $(call whole,@mpich/link/$(@F).list) \
-	    $(call group,@mpich/link/libhydra.list) obj/plain/core.a $(core_libs) @mpich/hydra.libs
+# An archive, so that mpiexec and the proxy each take only the files that they call.
+obj/hydra/hooks.a: $(call objects,hydra,$(hydra_sources)) obj/source-list
+	@mkdir -p $(@D)
+	$(archive)
+
+hydra_inputs = obj/hydra/hooks.a $(private_boringssl) $(libcrypto) mpich/compiled
+link_hydra = $(call link,$(CC)) $(hide_boringssl) $(filter %.o,$^) $(call whole,@mpich/link/$(@F).list) \
+	$(call group,obj/hydra/hooks.a @mpich/link/libhydra.list $(filter %/core.a,$^)) $(core_libs) @mpich/hydra.libs
+
+$(hydra_programs): $(hydra_inputs) obj/plain/core.a
+	$(link_hydra)
+
+$(hydra_programs:stage/%=stage-portable/%): $(hydra_inputs) obj/portable/core.a
+	$(link_hydra)
 
 $(mpich_programs): mpich/compiled | $(libmpi)
 	$(call link,$(CC)) @mpich/link/$(@F).list $(libmpi)
