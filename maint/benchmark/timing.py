@@ -15,7 +15,7 @@ from .model import BUILD, ROOT, BenchError, Column, Job, Timing
 
 HERE = Path(__file__).resolve().parent
 TOOLS = ROOT / "src/tools"
-SHARED = [*TOOLS.glob("cli.[ch]"), *sorted((TOOLS / "bench").glob("*.[ch]"))]
+SHARED = [ROOT / "src/base/size.h", *TOOLS.glob("cli.[ch]"), *sorted(TOOLS.glob("bench/*.[ch]"))]
 BINDINGS = [*SHARED, HERE / "bindings.c", HERE / "bindings.h"]
 FLAGS = ["-O2", "-g", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT / 'src'}"]
 

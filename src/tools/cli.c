@@ -1,13 +1,13 @@
 #include "tools/cli.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
+
+#include "base/size.h"
 
 /* Twice this, which a strided buffer spans, still counts its elements in an int. */
 #define MAX_SIZE ((size_t)1 << 30)
@@ -57,21 +57,12 @@ int em_cli_split(const char *command, char *text, char *items[EM_CLI_MAX_ITEMS])
 
 static size_t read_size(const char *command, const char *text)
 {
-    static const struct {
-        const char *name;
-        int shift;
-    } units[] = {{"", 0},    {"B", 0},    {"K", 10}, {"KB", 10}, {"KiB", 10}, {"M", 20},
-                 {"MB", 20}, {"MiB", 20}, {"G", 30}, {"GB", 30}, {"GiB", 30}};
-    char *unit = NULL;
-    unsigned long long number = strtoull(text, &unit, 10);
-    for (size_t i = 0; isdigit((unsigned char)*text) && i < sizeof units / sizeof *units; i++) {
-        if (strcasecmp(unit, units[i].name) != 0)
-            continue;
-        if (number > MAX_SIZE >> units[i].shift)
-            em_cli_refuse(command, "size '%s' is above the limit of 1G", text);
-        return (size_t)number << units[i].shift;
-    }
-    em_cli_refuse(command, "'%s' is not a size; write it like 100, 64K or 4M", text);
+    size_t bytes = 0;
+    if (!em_parse_size(text, &bytes))
+        em_cli_refuse(command, "'%s' is not a size; write it like 100, 64K or 4M", text);
+    if (bytes > MAX_SIZE)
+        em_cli_refuse(command, "size '%s' is above the limit of 1G", text);
+    return bytes;
 }
 
 int em_cli_read_sizes(const char *command, char *text, size_t sizes[EM_CLI_MAX_ITEMS])
