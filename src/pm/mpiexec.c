@@ -1,7 +1,6 @@
 #include "pm/mpiexec.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,15 +14,11 @@
 #include "pm/ticket.h"
 
 #define DEFAULT_TIMEOUT 60 /* as MPIR_CVAR_ENCRYPT_TIMEOUT's in the library */
-#define DRAIN_ROUNDS 30
-#define DRAIN_ROUND_MICROSECONDS 10000
 
 static em_ticket ticket;
 static em_job_secret secret;
 static em_handshake_terms terms;
 static int proxies;
-static bool is_aborting;
-static int abort_code;
 
 /* -launcher-exec can put any program in ssh's place. These are known to send in the clear. */
 static bool is_plaintext_shell(const char *program)
@@ -104,6 +99,11 @@ const char *em_mpiexec_ticket(void)
     return text;
 }
 
+int em_mpiexec_timeout(void)
+{
+    return ticket.timeout;
+}
+
 int em_mpiexec_guard(int listener)
 {
     em_error error;
@@ -119,60 +119,4 @@ void em_mpiexec_send_key(int fd)
     if (ticket.key_on_stdin && em_pipe_write(fd, secret.key, EM_KEY_BYTES) < 0 && errno != EPIPE)
         em_give_up("cannot pass the key to the launcher: %s", strerror(errno));
     close(fd);
-}
-
-void em_mpiexec_note_abort(int exit_code)
-{
-    is_aborting = true;
-    abort_code = exit_code;
-}
-
-void em_mpiexec_lose_proxy(const char *host)
-{
-    if (is_aborting)
-        exit(abort_code);
-    em_give_up("mpiexec has lost its proxy on host %s, and ends the job. The proxy was killed, or "
-               "the host or the network failed",
-               host);
-}
-
-void em_mpiexec_take_attendance(int starts, int ended_rank, const char *host)
-{
-    static int most_starts, fewest_at_end = INT_MAX, absent_rank;
-    static const char *absent_host;
-    if (ended_rank >= 0 && starts < fewest_at_end) {
-        fewest_at_end = starts;
-        absent_rank = ended_rank;
-        absent_host = host;
-    }
-    if (starts > most_starts)
-        most_starts = starts;
-    if (most_starts > fewest_at_end)
-        em_give_up("rank %d ended without starting MPI, on host %s, and other ranks would wait for "
-                   "it for ever. Look for its own error message, and check that every rank runs "
-                   "an MPI program",
-                   absent_rank, absent_host);
-}
-
-/* Returns false once `from` has ended. */
-static bool copy_waiting_bytes(int from, int to)
-{
-    char bytes[1 << 16];
-    struct pollfd waiting = {.fd = from, .events = POLLIN};
-    if (poll(&waiting, 1, 0) <= 0)
-        return from >= 0;
-    ssize_t size = read(from, bytes, sizeof bytes);
-    return size > 0 && write(to, bytes, (size_t)size) >= 0;
-}
-
-void em_mpiexec_drain(const int *fds, int count)
-{
-    for (int round = 0; round < DRAIN_ROUNDS; round++) {
-        bool open = false;
-        for (int i = 0; i < count; i++)
-            open |= copy_waiting_bytes(fds[i], i % 2 ? STDERR_FILENO : STDOUT_FILENO);
-        if (!open)
-            return;
-        usleep(DRAIN_ROUND_MICROSECONDS);
-    }
 }

@@ -16,20 +16,7 @@ int em_proxy_seal(int wire, int proxy_id);
 const char *em_proxy_handover(void);
 const char *em_proxy_socket_name(int pmi_fd);
 
-/* What the proxy knows of the program behind one PMI socket. It starts zeroed. */
-typedef struct {
-    bool greeted, admitted;
-    int starts; /* how many MPI programs this rank has run */
-} em_screening;
-
-typedef enum { EM_PMI_SERVE, EM_PMI_SKIP, EM_PMI_REFUSE } em_pmi_verdict;
-
-/* Judges a PMI command, given without its newline. A rank learns no peer's address until PMI has
- * served it, so a plaintext library that is refused here has had nowhere to send. */
-em_pmi_verdict em_proxy_screen(em_screening *screening, const char *command, bool is_init);
-
-/* Lines for the user: that `rank` was refused, and that it failed without finalising MPI. */
-char *em_proxy_refusal(int rank);
-char *em_proxy_failure(int rank, int exit_code);
+/* MPIR_CVAR_ENCRYPT_TIMEOUT, in seconds. */
+int em_proxy_timeout(void);
 
 #endif
