@@ -14,4 +14,4 @@ obj/fuzz/core.a: $(call objects,fuzz,$(fuzzed_sources)) obj/source-list
 
 $(fuzzers): fuzz/%: obj/fuzz/test/fuzz/%.o obj/fuzz/core.a $(libcrypto)
 	$(AM_V_GEN)mkdir -p $(@D) && $(CLANG) $(fuzz_flags) -fsanitize=fuzzer $(filter obj/%,$^) \
-	    mpich/obj/modules/json-c/.libs/libjson-c.a $(core_libs) -o $@
+	    $(json_lib) $(core_libs) -o $@

@@ -2,7 +2,7 @@
 ##
 ##   core_sources     sees no MPICH header; linked on demand into everything, unit tests included
 ##   mpi_sources      sees MPICH's internal headers and json-c; linked into libmpi
-##   hydra_sources    sees Hydra's headers; linked into mpiexec and its proxy
+##   hydra_sources    sees Hydra's headers and json-c; linked into mpiexec and its proxy
 ##   empich_sources   sees mpi.h and json-c; the empich command
 
 # $(call c_files,FOLDERS). A cvars.c is read by MPICH's extractor, and the hooks are linked by name.
@@ -13,7 +13,7 @@ c_files = $(filter-out %/cvars.c %/boringssl_hooks.c, \
 core_sources = $(filter-out $(hydra_sources), \
 	$(call c_files,base crypto crypto/* protocol keys keys/* net net/* shm shm/* pm pm/*))
 mpi_sources = $(call c_files,job job/* mpid/*)
-hydra_sources = $(call c_files,pm/hydra)
+hydra_sources = $(call c_files,pm/hydra) $(filter src/job/record_file.c,$(mpi_sources))
 empich_sources = $(call c_files,tools tools/*)
 man1_pages = src/tools/empich.1
 -include $(srcdir)/src/mpi/coll/encrypted/Makefile.mk
@@ -27,8 +27,10 @@ em_cppflags = -D_GNU_SOURCE -DEM_VERSION='"$(VERSION)"' $(FEATURES) -I$(srcdir)/
 em_cflags = -std=gnu11 -Wall -Wextra $(WERROR) -pthread -fPIC -fvisibility=hidden \
 	-fstack-protector-strong $(CFLAGS)
 mpi_cppflags = @mpich/mpi.flags -include mpich/em_cvars.h
-hydra_cppflags = @mpich/hydra.flags
-empich_cppflags = -isystem stage/include -isystem mpich/src/modules/json-c -isystem mpich/obj/modules/json-c
+json_cppflags = -isystem mpich/src/modules/json-c -isystem mpich/obj/modules/json-c
+json_lib = mpich/obj/modules/json-c/.libs/libjson-c.a
+hydra_cppflags = @mpich/hydra.flags $(json_cppflags)
+empich_cppflags = -isystem stage/include $(json_cppflags)
 core_libs = $(boringssl_libs) $(IPSEC_MB_LIBS) $(UCX_LIBS) -lhwloc -ldl -lm $(LIBS)
 em_ldflags = -pthread -Wl,--as-needed,-z,relro,-z,now,-z,noexecstack $(LDFLAGS)
 

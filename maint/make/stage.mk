@@ -51,7 +51,8 @@ obj/hydra/hooks.a: $(call objects,hydra,$(hydra_sources)) obj/source-list
 
 hydra_inputs = obj/hydra/hooks.a $(private_boringssl) $(libcrypto) mpich/compiled
 link_hydra = $(call link,$(CC)) $(hide_boringssl) $(filter %.o,$^) $(call whole,@mpich/link/$(@F).list) \
-	$(call group,obj/hydra/hooks.a @mpich/link/libhydra.list $(filter %/core.a,$^)) $(core_libs) @mpich/hydra.libs
+	$(call group,obj/hydra/hooks.a @mpich/link/libhydra.list $(filter %/core.a,$^)) \
+	$(json_lib) $(core_libs) @mpich/hydra.libs
 
 $(hydra_programs): $(hydra_inputs) obj/plain/core.a
 	$(link_hydra)
@@ -64,8 +65,11 @@ $(mpich_programs): mpich/compiled | $(libmpi)
 
 stage/bin/empich: $(call objects,empich,$(empich_sources)) obj/plain/core.a $(private_boringssl) \
 		$(libcrypto) | $(libmpi)
-	$(call link,$(CC)) $(hide_boringssl) $(filter obj/%,$^) $(libmpi) \
-	    mpich/obj/modules/json-c/.libs/libjson-c.a $(core_libs)
+	$(call link,$(CC)) $(hide_boringssl) $(filter obj/%,$^) $(libmpi) $(json_lib) $(core_libs)
+
+.PHONY: portable
+portable: $(patsubst stage/%,stage-portable/%,$(libmpi) $(hydra_programs))
+	@ln -sfn mpiexec.hydra stage-portable/bin/mpiexec
 
 ## Text files name the stage's own path; maint/copy-stage replaces it.
 stage_path = $(abs_builddir)/stage
