@@ -11,17 +11,29 @@ static const char *reason = "this build has no ipsec-mb";
 
 IMB_MGR *em_ipsec_mb;
 
+/* Returns why ipsec-mb is not to be used, or NULL once `manager` is ready. */
+static const char *start_ipsec_mb(IMB_MGR *manager)
+{
+    if (!manager)
+        return "there was no memory for ipsec-mb";
+    if (!(manager->features & IMB_FEATURE_VAES))
+        return "the processor has no VAES, which ipsec-mb needs to be faster";
+    init_mb_mgr_auto(manager, NULL);
+    if (imb_get_errno(manager) != 0 || !(manager->features & IMB_FEATURE_SELF_TEST_PASS))
+        return "ipsec-mb did not pass its self-test; install it again";
+    if (!(manager->features & IMB_FEATURE_SAFE_DATA))
+        return "ipsec-mb was built without SAFE_DATA, and would leave keys in core dumps";
+    return NULL;
+}
+
 static void consider_ipsec_mb(void)
 {
-    reason = "the processor has no VAES, which ipsec-mb needs to be faster";
     IMB_MGR *manager = alloc_mb_mgr(0);
-    if (!manager)
-        return;
-    if (!(manager->features & IMB_FEATURE_VAES)) {
+    reason = start_ipsec_mb(manager);
+    if (reason) {
         free_mb_mgr(manager);
         return;
     }
-    init_mb_mgr_auto(manager, NULL);
     em_ipsec_mb = manager;
     best = EM_PROVIDER_IPSEC_MB;
     reason = "the processor has VAES";

@@ -4,7 +4,8 @@
 
 typedef enum { EM_PROVIDER_BORINGSSL, EM_PROVIDER_IPSEC_MB } em_provider;
 
-/* ipsec-mb if it was built in and the processor has VAES, otherwise BoringSSL. Thread-safe. */
+/* ipsec-mb if it was built in, the processor has VAES and its self-test passes; otherwise
+ * BoringSSL. Thread-safe. */
 em_provider em_provider_best(void);
 
 const char *em_provider_name(em_provider provider);
