@@ -1,5 +1,5 @@
 import pytest
-from harness import WIRES, Cluster
+from harness import NO_WIRETAP, WIRES, Cluster
 
 
 def pytest_addoption(parser):
@@ -14,6 +14,18 @@ def pytest_collection_modifyitems(config, items):
     if not config.getoption("--full"):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("full")])
         items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_terminal_summary(terminalreporter):
+    """Follows pytest's own summary, so that it is among the last lines. maint/check repeats it."""
+    yield
+    skips = terminalreporter.stats.get("skipped", [])
+    if count := sum(NO_WIRETAP in str(skip.longrepr) for skip in skips):
+        terminalreporter.write_line(
+            f"WARNING: {count} wiretap tests were skipped, so nothing checked the network for "
+            "plaintext. Run them as root."
+        )
 
 
 @pytest.fixture

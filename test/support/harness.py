@@ -29,9 +29,12 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("EMPICH_BUILD", ROOT / "build")).resolve()
 STAGE = BUILD / "stage"
 STOCK = BUILD / "stock"
+PORTABLE = BUILD / "stage-portable"  # libmpi and mpiexec without ipsec-mb, after make("portable")
 
 # Settings that select each wire. There is no RDMA hardware here, so UCX uses its TCP transport.
 WIRES = {"tcp": {}, "ucx": {"MPIR_CVAR_ENCRYPT_WIRE": "ucx", "UCX_TLS": "tcp"}}
+
+NO_WIRETAP = "wiretaps need root: tcpdump does not start in the cluster's user namespace"
 
 
 @dataclass
@@ -54,7 +57,9 @@ def make(*targets):
 @functools.cache
 def program(name, stock=False, flags=()):
     """Compiles test/jobs/programs/NAME.c or NAME.f90 with our wrapper or stock's, once per run."""
-    source = next(p for p in (ROOT / "test/jobs/programs").glob(f"{name}.*") if p.suffix in (".c", ".f90"))
+    source = next(
+        p for p in (ROOT / "test/jobs/programs").glob(f"{name}.*") if p.suffix in (".c", ".f90")
+    )
     compiler = (
         (STOCK if stock else STAGE) / "bin" / ("mpicc" if source.suffix == ".c" else "mpifort")
     )
@@ -65,8 +70,11 @@ def program(name, stock=False, flags=()):
     return binary
 
 
-def mpiexec_command(name, layout, *arguments, stock=False, round_robin=False, options=()):
-    """`name` is a program of test/jobs/programs or a Path. `layout` gives the ranks on each host."""
+def mpiexec_command(
+    name, layout, *arguments, stock=False, prefix=STAGE, round_robin=False, options=()
+):
+    """`name` is a program of test/jobs/programs or a Path. `layout` gives the ranks on each host.
+    `prefix` holds the mpiexec."""
     hosts = [f"host{i + 1}:{ranks}" for i, ranks in enumerate(layout)]
     if round_robin:
         # Hydra takes a host that is listed twice for two nodes, but wraps around a short list.
@@ -74,7 +82,7 @@ def mpiexec_command(name, layout, *arguments, stock=False, round_robin=False, op
         assert list(layout) == dealt, f"dealing ranks in turn gives {dealt}"
         hosts = [f"host{i + 1}" for i in range(len(layout))]
     binary = name if isinstance(name, Path) else program(name, stock)
-    mpiexec = (STOCK if stock else STAGE) / "bin/mpiexec"
+    mpiexec = (STOCK if stock else prefix) / "bin/mpiexec"
     return [mpiexec, "-hosts", ",".join(hosts), "-n", sum(layout), *options, binary, *arguments]
 
 
@@ -145,9 +153,7 @@ class Cluster(contextlib.AbstractContextManager):
     @contextlib.contextmanager
     def wiretap(self):
         if os.geteuid() != 0:
-            pytest.skip(
-                "wiretaps need root: tcpdump does not start in the cluster's user namespace"
-            )
+            pytest.skip(NO_WIRETAP)
         tap = Tap()
         tap.path = self.folder / f"{time.monotonic_ns()}.pcap"
         options = f"-i br0 -s 66000 -B 400000 -Z root -U --immediate-mode -w {tap.path}"
