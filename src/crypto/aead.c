@@ -5,9 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "crypto/residue.h"
+
 #define STATE_BYTES sizeof(((em_aead *)0)->state)
 _Static_assert(sizeof(EVP_AEAD_CTX) <= STATE_BYTES, "em_aead is too small for BoringSSL");
 
+/* ipsec-mb wipes the registers and stack that it uses; BoringSSL does not. */
 #ifdef HAVE_IPSEC_MB
 #include <intel-ipsec-mb.h>
 _Static_assert(sizeof(struct gcm_key_data) <= STATE_BYTES, "em_aead is too small for ipsec-mb");
@@ -39,6 +42,7 @@ void em_aead_init_with(em_aead *aead, const uint8_t key[EM_KEY_BYTES], em_provid
     if (!EVP_AEAD_CTX_init((EVP_AEAD_CTX *)aead->state, EVP_aead_aes_256_gcm(), key, EM_KEY_BYTES,
                            EM_TAG_BYTES, NULL))
         abort();
+    em_wipe_after_cipher();
 }
 
 void em_aead_seal(const em_aead *aead, em_nonce nonce, const void *ad, size_t ad_size,
@@ -61,6 +65,7 @@ void em_aead_seal(const em_aead *aead, em_nonce nonce, const void *ad, size_t ad
                                    EM_TAG_BYTES, nonce.bytes, sizeof nonce.bytes, in, size, NULL, 0,
                                    ad, ad_size))
         abort();
+    em_wipe_after_cipher();
 }
 
 bool em_aead_open(const em_aead *aead, em_nonce nonce, const void *ad, size_t ad_size,
@@ -82,6 +87,9 @@ bool em_aead_open(const em_aead *aead, em_nonce nonce, const void *ad, size_t ad
         return false;
     }
 #endif
-    return EVP_AEAD_CTX_open_gather((const EVP_AEAD_CTX *)aead->state, out, nonce.bytes,
-                                    sizeof nonce.bytes, in, size, tag, EM_TAG_BYTES, ad, ad_size);
+    bool valid =
+        EVP_AEAD_CTX_open_gather((const EVP_AEAD_CTX *)aead->state, out, nonce.bytes,
+                                 sizeof nonce.bytes, in, size, tag, EM_TAG_BYTES, ad, ad_size);
+    em_wipe_after_cipher();
+    return valid;
 }

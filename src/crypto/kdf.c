@@ -16,6 +16,7 @@ void em_hash(uint8_t out[EM_HASH_BYTES], const void *first, size_t first_size, c
     SHA256_Update(&context, second, second_size);
     SHA256_Final(out, &context);
     em_wipe(&context, sizeof context);
+    em_wipe_stack();
 }
 
 void em_hkdf(uint8_t *out, size_t out_size, const uint8_t salt[EM_HASH_BYTES], const void *input,
@@ -23,6 +24,7 @@ void em_hkdf(uint8_t *out, size_t out_size, const uint8_t salt[EM_HASH_BYTES], c
 {
     if (!HKDF(out, out_size, EVP_sha256(), input, input_size, salt, EM_HASH_BYTES, NULL, 0))
         abort();
+    em_wipe_stack();
 }
 
 void em_derive_key(uint8_t out[EM_KEY_BYTES], const uint8_t key[EM_KEY_BYTES], const char *label,
@@ -38,21 +40,20 @@ void em_derive_key(uint8_t out[EM_KEY_BYTES], const uint8_t key[EM_KEY_BYTES], c
     if (!HKDF_expand(out, EM_KEY_BYTES, EVP_sha256(), key, EM_KEY_BYTES, info,
                      label_size + context_size))
         abort();
+    em_wipe(info, sizeof info);
+    em_wipe_stack();
 }
 
 void em_public_key(uint8_t out[EM_PUBLIC_KEY_BYTES], const uint8_t private_key[EM_KEY_BYTES])
 {
     X25519_public_from_private(out, private_key);
+    em_wipe_stack();
 }
 
 bool em_shared_secret(uint8_t out[EM_KEY_BYTES], const uint8_t private_key[EM_KEY_BYTES],
                       const uint8_t public_key[EM_PUBLIC_KEY_BYTES])
 {
-    return X25519(out, private_key, public_key);
-}
-
-__attribute__((noinline)) void em_wipe_stack(void)
-{
-    unsigned char below[8192];
-    em_wipe(below, sizeof below);
+    bool valid = X25519(out, private_key, public_key);
+    em_wipe_stack();
+    return valid;
 }

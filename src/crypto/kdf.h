@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "crypto/residue.h"
 #include "crypto/secret.h"
 
 #define EM_HASH_BYTES 32
@@ -30,8 +31,5 @@ void em_public_key(uint8_t out[EM_PUBLIC_KEY_BYTES], const uint8_t private_key[E
 EM_MUST_CHECK bool em_shared_secret(uint8_t out[EM_KEY_BYTES],
                                     const uint8_t private_key[EM_KEY_BYTES],
                                     const uint8_t public_key[EM_PUBLIC_KEY_BYTES]);
-
-/* Overwrites the stack below the caller, where the library's calls leave parts of keys. */
-void em_wipe_stack(void);
 
 #endif

@@ -4,6 +4,8 @@
 #include <openssl/aes.h>
 #include <stdlib.h>
 
+#include "crypto/residue.h"
+
 _Static_assert(sizeof(AES_KEY) <= sizeof(((em_keystream *)0)->state), "no room for the key");
 
 _Alignas(64) const uint8_t em_keystream_zeros[8192] = {0};
@@ -57,6 +59,7 @@ void em_keystream_init_with(em_keystream *keystream, const uint8_t key[EM_KEY_BY
 #endif
     if (AES_set_encrypt_key(key, 8 * EM_KEY_BYTES, (AES_KEY *)keystream->state) != 0)
         abort();
+    em_wipe_after_cipher();
 }
 
 static void read_part(const em_keystream *keystream, uint64_t stream, uint64_t block, uint8_t *out,
@@ -73,6 +76,8 @@ static void read_part(const em_keystream *keystream, uint64_t stream, uint64_t b
     unsigned used = 0;
     AES_ctr128_encrypt(em_keystream_zeros, out, size, (const AES_KEY *)keystream->state,
                        (uint8_t *)counter, last_block, &used);
+    em_wipe(last_block, sizeof last_block);
+    em_wipe_after_cipher();
 }
 
 void em_keystream_read(const em_keystream *keystream, uint64_t stream, uint64_t block, void *out,

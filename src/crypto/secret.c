@@ -1,12 +1,24 @@
 #include "crypto/secret.h"
 
+#include <errno.h>
 #include <openssl/mem.h>
-#include <openssl/rand.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 
+/* Not BoringSSL's generator, whose state is in the heap: a core dump would foretell later keys. */
 void em_random(void *out, size_t size)
 {
-    RAND_bytes(out, size);
+    for (size_t filled = 0; filled < size;) {
+        ssize_t count = getrandom((char *)out + filled, size - filled, 0);
+        if (count < 0 && errno != EINTR) {
+            perror(
+                "Encrypted MPICH needs Linux 3.17 or later, and a sandbox that allows getrandom");
+            abort();
+        }
+        filled += count > 0 ? (size_t)count : 0;
+    }
 }
 
 void em_wipe(void *secret, size_t size)

@@ -7,7 +7,8 @@
 
 #define EM_KEY_BYTES 32
 
-/* Fills `out` from the library's generator, which aborts rather than fail. */
+/* Fills `out` from the kernel's generator, or aborts. It is a system call: keep it off fast paths.
+ */
 void em_random(void *out, size_t size);
 
 /* Zeroes memory in a way that the compiler cannot drop. */

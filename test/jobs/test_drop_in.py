@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 from exchanging import PHRASE, SOURCES, assert_sealed, call, tapped
@@ -97,6 +98,7 @@ def test_a_build_without_ipsec_mb_talks_to_one_with_it(cluster):
     if "IPSec_MB" not in call("readelf", "-d", STAGE / "lib/libmpi.so.12"):
         pytest.skip("built without ipsec-mb")
     assert "IPSec_MB" not in call("readelf", "-d", make("stage-portable/lib/libmpi.so.12"))
+    best = "ipsec-mb" if re.search(r"\bvaes\b", Path("/proc/cpuinfo").read_text()) else "BoringSSL"
 
     def mixed(name, first, second):
         ranks = [
@@ -106,5 +108,5 @@ def test_a_build_without_ipsec_mb_talks_to_one_with_it(cluster):
         return cluster.run([STAGE / "bin/mpiexec", *ranks[0], ":", *ranks[1]]).output
 
     assert "provider=BoringSSL\n" in mixed("encryption_info", "stage-portable", "stage")
-    assert "provider=ipsec-mb\n" in mixed("encryption_info", "stage", "stage-portable")
+    assert f"provider={best}\n" in mixed("encryption_info", "stage", "stage-portable")
     assert mixed("pt2pt", "stage", "stage-portable") == "done\n"

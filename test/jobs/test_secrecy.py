@@ -4,7 +4,7 @@ import base64
 import re
 
 import pytest
-from harness import program
+from harness import PORTABLE, STAGE, make, program
 from launching import KEY_FILE, MPIEXEC, REPORT, HeldJob, key_in, keygen, pids
 
 CANARY = bytes(range(0x41, 0x61))
@@ -56,15 +56,62 @@ def secret_blocks(cluster, pid):
     return {block for block in blocks if len(set(block)) > 12}
 
 
+def aes_keys(memory):
+    """The AES-256 keys whose expansion is anywhere in `memory`. In an expansion, word i is the XOR
+    of words i - 1 and i - 8 unless four divides i. Keys for timing the cipher are all zeros."""
+    number = int.from_bytes(memory, "little")
+    mismatch = (number ^ (number >> 8 * 28) ^ (number >> 8 * 32)).to_bytes(len(memory), "little")
+    expansions = re.finditer(rb"(?s)(?:\0{12}(?!\0{4})....){12}", mismatch)
+    keys = {memory[found.end() - 196 : found.end() - 164] for found in expansions}
+    return {key for key in keys if len(set(key)) > 20}
+
+
+@pytest.fixture(params=["as built", "BoringSSL"])
+def prefix(request):
+    """An installation for each provider: this processor's choice, and the one without ipsec-mb."""
+    if request.param == "as built":
+        return STAGE
+    make("portable")
+    return PORTABLE
+
+
+def hold(cluster, prefix, env, **how):
+    """Two ranks on two hosts, with the library and the launcher of `prefix`."""
+    env = REPORT | {"LD_LIBRARY_PATH": prefix / "lib"} | env
+    return HeldJob(cluster, [1, 1], env=env, prefix=prefix, **how)
+
+
+def release(held, prefix):
+    job = held.release()
+    assert prefix == STAGE or "provider: BoringSSL" in job.errors
+    return job
+
+
 @pytest.mark.parametrize(("source", "algorithm"), [("mpiexec", "sl-a"), ("key file", "hear")])
-def test_the_secret_is_in_no_argv_environment_log_packet_or_core(cluster, source, algorithm):
-    """These two algorithms add a group secret to the keys that a core dump must not hold."""
-    env = REPORT | {"PMI_DEBUG": 1, "CANARY": CANARY.hex()}
-    env |= {"MPIR_CVAR_ENCRYPT_ALLREDUCE": algorithm}
+def test_no_key_is_in_a_core_dump(cluster, prefix, source, algorithm):
+    """These two algorithms add keys of their own to the job's secret and the traffic keys."""
+    env = {"CANARY": CANARY.hex(), "MPIR_CVAR_ENCRYPT_ALLREDUCE": algorithm}
+    env |= {"MPIR_CVAR_ENCRYPT_THREADS": 2, "MPIR_CVAR_ENCRYPT_REKEY_BYTES": 1 << 20}
+    env |= {KEY_FILE: keygen(cluster)} if source == "key file" else {}
+    held = hold(cluster, prefix, env, wrapper=[program("holding_keys")])
+    key = key_of(cluster, held.ranks[0])
+    for pid in (held.mpiexec, pids(cluster, "-x", "hydra_pmi_proxy")[0], *held.ranks.values()):
+        core, others = core_of(cluster, pid), secret_blocks(cluster, pid)
+        assert holds(core, CANARY) and not holds(core, key), pid
+        assert len(others) > 20 and not [block for block in others if block in core], pid
+        assert not aes_keys(core), pid
+    whole = core_of(cluster, held.mpiexec, everything=True)
+    assert holds(whole, key) and len(aes_keys(whole)) >= 4
+    release(held, prefix)
+
+
+@pytest.mark.parametrize("source", ["mpiexec", "key file"])
+def test_the_secret_is_in_no_argv_environment_log_or_packet(cluster, prefix, source):
+    env = {"PMI_DEBUG": 1, "CANARY": CANARY.hex()}
     env |= {KEY_FILE: keygen(cluster)} if source == "key file" else {}
     options = ["-verbose", "-genv", "ARGUMENT", CANARY.hex()]
     with cluster.wiretap() as tap:
-        held = HeldJob(cluster, [1, 1], env=env, options=options)
+        held = hold(cluster, prefix, env, options=options)
         key = key_of(cluster, held.ranks[0])
         assert len(set(key)) > 16 and key == key_of(cluster, held.ranks[1])
         assert source == "mpiexec" or key == key_in(env[KEY_FILE])
@@ -74,13 +121,7 @@ def test_the_secret_is_in_no_argv_environment_log_packet_or_core(cluster, source
         visible = cluster.run(["sh", "-c", 'cat "$@" | base64', "sh", *files]).output
         assert holds(base64.b64decode(visible), CANARY)
         assert not holds(base64.b64decode(visible), key)
-
-        for pid in (held.mpiexec, pids(cluster, "-x", "hydra_pmi_proxy")[0], held.ranks[1]):
-            core, others = core_of(cluster, pid), secret_blocks(cluster, pid)
-            assert holds(core, CANARY) and not holds(core, key), pid
-            assert len(others) > 20 and not [block for block in others if block in core], pid
-        assert holds(core_of(cluster, held.mpiexec, everything=True), key)
-        job = held.release()
+        job = release(held, prefix)
     log = (held.early_output + job.text).encode()
     assert b"cmd=put" in log and holds(log, CANARY) and not holds(log, key)
     assert tap.bytes and not holds(tap.bytes, key)
@@ -108,9 +149,9 @@ def test_each_job_draws_its_own_secret(cluster):
         job.release()
 
 
-def test_two_jobs_with_one_key_file_share_no_traffic_key(cluster):
+def test_two_jobs_with_one_key_file_share_no_traffic_key(cluster, prefix):
     path = keygen(cluster)
-    jobs = [HeldJob(cluster, [1, 1], env={KEY_FILE: path}) for _ in range(2)]
+    jobs = [hold(cluster, prefix, {KEY_FILE: path}) for _ in range(2)]
     (a0, a1), (b0, b1) = ([secret_blocks(cluster, job.ranks[r]) for r in (0, 1)] for job in jobs)
     assert len(a0 & a1) > 20 and len(b0 & b1) > 20
     assert (a0 | a1) & (b0 | b1) <= {key_in(path)[:16], key_in(path)[16:]}

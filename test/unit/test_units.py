@@ -14,8 +14,9 @@ def cases():
     for source in sorted((ROOT / "test/unit").glob("*.c")):
         text = source.read_text()
         yield f"plain/{source.stem}"
-        yield f"asan/{source.stem}"
-        if re.search(r'pthread_create|"crypto/workers\.h"|Also runs under TSan', text):
+        if "Not under the sanitizers" not in text:
+            yield f"asan/{source.stem}"
+        if re.search(r'pthread_create|"base/workers\.h"|Also runs under TSan', text):
             yield f"tsan/{source.stem}"
         if re.search(r'"crypto/(aead|keystream)\.h"', text):
             yield f"portable/{source.stem}"

@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "base/bytes.h"
 #include "crypto/hear/encoding.h"
+#include "crypto/residue.h"
 
 /* Two masks, the data and the result all fit in the first-level cache. */
 enum { TILE_BYTES = 4096 };
@@ -72,6 +74,10 @@ static void run_tiles(const em_hear_run *run, enum direction direction, const ui
         }
     }
     em_wipe(&streams, sizeof streams);
+    size_t mask_bytes = em_min_size(lanes * lane_size, TILE_BYTES);
+    em_wipe(apply, direction == MASK ? mask_bytes : 0);
+    em_wipe(cancel, mask_bytes);
+    em_wipe_after_cipher();
 }
 
 void em_hear_mask(const em_hear_run *run, const void *values, void *masked)
