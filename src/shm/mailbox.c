@@ -1,7 +1,6 @@
 #include "shm/mailbox.h"
 
 #include <stdatomic.h>
-#include <stdint.h>
 #include <stdlib.h>
 
 /* Two cache lines, because processors fetch them in pairs. */
@@ -70,6 +69,23 @@ void em_mailbox_detach(void)
 {
     free(box.known_consumed);
     box.known_consumed = NULL;
+    box.own = NULL;
+    box.consumed = 0;
+}
+
+bool em_mailbox_is_attached(void)
+{
+    return box.own != NULL;
+}
+
+uint64_t em_mailbox_cells_claimed(void)
+{
+    return box.own ? atomic_load(&box.own->claimed) : 0;
+}
+
+uint64_t em_mailbox_cells_consumed(void)
+{
+    return box.consumed;
 }
 
 void *em_mailbox_claim(int receiver)

@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* The size of the shared memory that em_mailbox_attach needs. */
 size_t em_mailbox_bytes(int processes, int cells, size_t cell_bytes);
@@ -16,6 +17,7 @@ size_t em_mailbox_bytes(int processes, int cells, size_t cell_bytes);
 /* `memory` is zeroed and aligned to 64 bytes. Returns 0, or -1 if there is no memory. */
 int em_mailbox_attach(void *memory, int processes, int self, int cells, size_t cell_bytes);
 void em_mailbox_detach(void);
+bool em_mailbox_is_attached(void);
 
 /* Returns the next cell of `receiver`'s ring, aligned to 16 bytes, or NULL if the ring is full.
  * Fill it and post it before claiming another. */
@@ -27,5 +29,9 @@ void em_mailbox_post(void *cell);
 void *em_mailbox_peek(void);
 void em_mailbox_consume(void);
 bool em_mailbox_is_reading(void);
+
+/* How many cells of this process's ring senders have ever claimed, and how many it has consumed. */
+uint64_t em_mailbox_cells_claimed(void);
+uint64_t em_mailbox_cells_consumed(void);
 
 #endif

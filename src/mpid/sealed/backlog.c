@@ -2,7 +2,6 @@
  * which is several hundred bytes and one of a fixed number. All calls hold the VCI lock. */
 #include "mpid/sealed/netmod.h"
 
-#include <mpidig_pt2pt_callbacks.h>
 #include <sys/queue.h>
 
 #define REQUESTS_BEFORE_BACKLOG 8192

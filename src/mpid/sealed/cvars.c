@@ -19,6 +19,17 @@ cvars:
       description : >-
         What carries sealed records between nodes, tcp or ucx. All ranks must agree.
 
+    - name        : MPIR_CVAR_ENCRYPT_UCX_TCP
+      category    : ENCRYPT
+      type        : boolean
+      default     : false
+      class       : none
+      verbosity   : MPI_T_VERBOSITY_USER_BASIC
+      scope       : MPI_T_SCOPE_READONLY
+      description : >-
+        If true, the ucx wire may use UCX's tcp transport, which lets anyone who reaches its port
+        read and write a rank's memory. For tests on a private network only.
+
     - name        : MPIR_CVAR_ENCRYPT_IFACE
       category    : ENCRYPT
       type        : string
@@ -102,7 +113,8 @@ cvars:
       verbosity   : MPI_T_VERBOSITY_USER_BASIC
       scope       : MPI_T_SCOPE_READONLY
       description : >-
-        A file to which rank 0 writes that report as JSON.
+        A file to which rank 0 writes that report as JSON. %j stands for the job's unique id, %u for
+        the user, and %% for %.
 
 === END_MPI_T_CVAR_INFO_BLOCK ===
 */

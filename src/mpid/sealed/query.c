@@ -18,13 +18,13 @@ int MPIX_Get_encryption_info(MPI_Info *info)
     if (!is_running())
         return MPI_ERR_OTHER;
     int mpi_errno = PMPI_Info_create(info);
-    MPID_THREAD_CS_ENTER(VCI, MPIDI_VCI(0).lock);
+    em_lock_transport();
     json_object_object_foreach(em_report_facts(), name, text)
     {
         if (mpi_errno == MPI_SUCCESS)
             mpi_errno = PMPI_Info_set(*info, name, json_object_get_string(text));
     }
-    MPID_THREAD_CS_EXIT(VCI, MPIDI_VCI(0).lock);
+    em_unlock_transport();
     return mpi_errno;
 }
 
@@ -36,9 +36,9 @@ int MPIX_Check_encrypted_path(int world_rank, char *why)
         world_rank >= MPIR_Process.size)
         state = em_fail(&error, "MPI is not initialised, or the job has no rank %d", world_rank);
     while (state == 0) {
-        MPID_THREAD_CS_ENTER(VCI, MPIDI_VCI(0).lock);
+        em_lock_transport();
         state = em_net_probe(world_rank, &error);
-        MPID_THREAD_CS_EXIT(VCI, MPIDI_VCI(0).lock);
+        em_unlock_transport();
         MPID_Progress_poke();
     }
     MPL_strncpy(why, error.text, MPI_MAX_ERROR_STRING);

@@ -5,7 +5,8 @@
  * straight into place. */
 #include "mpid/sealed/netmod.h"
 
-#include <dataloop.h>
+#include "job/tree.h"
+#include "mpid/sealed/drain.h"
 
 /* Twice the largest basic element, which a datatype walk never splits. */
 #define CARRY_BYTES 64
@@ -32,10 +33,12 @@ typedef struct {
 
 void em_on_message(int rank, int handler, void *header, void *payload, size_t size)
 {
-    if (handler >= MPIDI_AM_HANDLERS_MAX)
-        em_tree_deliver(rank, handler, header);
-    else
-        MPIDIG_global.target_msg_cbs[handler](header, payload, (MPI_Aint)size, 0, NULL);
+    if (handler == EM_TREE_HANDLER) {
+        em_tree_deliver(rank, header);
+        return;
+    }
+    em_network_messages.received++;
+    MPIDIG_global.target_msg_cbs[handler](header, payload, (MPI_Aint)size, 0, NULL);
 }
 
 static MPI_Aint unpack_elements(incoming *message, const uint8_t *bytes, MPI_Aint size)
@@ -93,7 +96,8 @@ static void find_destination(incoming *message, bool is_window)
     MPIR_Assertp(MPIDIG_REQUEST(request, req->recv_async).recv_type == MPIDIG_RECV_DATATYPE);
     message->walk =
         MPIR_Segment_alloc(base, MPIDIG_REQUEST(request, count), MPIDIG_REQUEST(request, datatype));
-    MPIR_Assertp(message->walk);
+    if (!message->walk)
+        em_out_of_memory();
 }
 
 static void finish(incoming *message)
@@ -108,7 +112,7 @@ static void finish(incoming *message)
         MPIR_Segment_free(message->walk);
     if (message->uses_credit)
         em_net_return_credit(message->rank, (uint64_t)message->size);
-    MPL_free(message);
+    free(message);
     MPIDIG_REQUEST(request, req->target_cmpl_cb)(request);
 }
 
@@ -141,6 +145,7 @@ void em_on_segment(em_sink *sink, const uint8_t *bytes, size_t size)
 void em_on_complete(em_sink *sink)
 {
     incoming *message = sink->cookie;
+    em_network_messages.received++;
     message->sink = NULL;
     if (!message->held)
         finish(message);
@@ -152,7 +157,7 @@ int em_am_deliver_held(MPIR_Request *request)
     find_destination(message, false);
     store(message, 0, message->held,
           message->sink ? (MPI_Aint)message->sink->received : message->size);
-    MPL_free(message->held);
+    free(message->held);
     message->held = NULL;
     if (!message->sink)
         finish(message);

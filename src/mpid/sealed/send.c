@@ -1,12 +1,30 @@
 /* Active messages out: MPICH's buffers and datatypes become src/net's messages. */
 #include "mpid/sealed/netmod.h"
 
-#include <dataloop.h>
+#include "mpid/sealed/drain.h"
 
 /* Above this the round trip that asks first is a small part of the message's time. */
 #define EAGER_MAX_BYTES ((MPI_Aint)2 << 20)
 
 _Static_assert(EM_AM_HEADER_MAX_BYTES <= EM_HEADER_MAX_BYTES, "MPICH's headers must fit");
+
+static MPI_Datatype concealed_type = MPI_DATATYPE_NULL;
+
+int em_send_start(void)
+{
+    int mpi_errno = MPIR_Type_contiguous_impl(1, MPI_BYTE, &concealed_type);
+    return mpi_errno ? mpi_errno : MPIR_Type_commit_impl(&concealed_type);
+}
+
+int em_send_stop(void)
+{
+    return MPIR_Type_free_impl(&concealed_type);
+}
+
+MPI_Datatype em_concealed_type(void)
+{
+    return concealed_type;
+}
 
 /* One walk over a datatype serves the whole message; starting anew per chunk would be quadratic. */
 typedef struct {
@@ -30,7 +48,7 @@ static void free_packer(packer *state)
         return;
     MPIR_Segment_free(state->walk);
     MPIR_Datatype_release_if_not_builtin(state->type);
-    MPL_free(state);
+    free(state);
 }
 
 void em_on_sent(const em_message *message)
@@ -48,15 +66,22 @@ static void describe_payload(em_message *message, const void *buffer, MPI_Aint c
     MPIR_Datatype *description;
     MPIDI_Datatype_get_info(count, type, is_contiguous, size, description, lower_bound);
     message->size = (uint64_t)size;
-    message->concealed = type == em_concealed_type();
+    message->concealed = type == concealed_type;
     if (is_contiguous || size == 0) {
         message->payload = MPIR_get_contig_ptr(buffer, lower_bound);
         return;
     }
     packer *state = message->packer = em_alloc(sizeof *state);
     *state = (packer){.walk = MPIR_Segment_alloc(buffer, count, type), .type = type};
-    MPIR_Assertp(state->walk);
+    if (!state->walk)
+        em_out_of_memory();
     MPIR_Datatype_add_ref_if_not_builtin(type);
+}
+
+static em_message *send_counted(int peer, const em_message *message)
+{
+    em_network_messages.sent++;
+    return em_net_send(peer, message);
 }
 
 int em_am_send(MPIR_Comm *comm, int rank, int handler, const void *header, MPI_Aint header_size,
@@ -70,7 +95,7 @@ int em_am_send(MPIR_Comm *comm, int rank, int handler, const void *header, MPI_A
                           .header_size = (size_t)header_size,
                           .cookie = request};
     describe_payload(&message, buffer, count, type);
-    if (!em_net_send(MPIDIU_rank_to_lpid(rank, comm), &message))
+    if (!send_counted(em_world_rank(comm, rank), &message))
         em_on_sent(&message);
     return MPI_SUCCESS;
 }
@@ -79,11 +104,11 @@ int em_am_send_header(MPIR_Comm *comm, int rank, int handler, const void *header
                       MPI_Aint header_size)
 {
     /* Stuck behind a large payload, a clear-to-send would leave the other direction idle. */
-    em_net_send(MPIDIU_rank_to_lpid(rank, comm),
-                &(em_message){.handler = (uint8_t)handler,
-                              .mode = handler == MPIDIG_SEND_CTS ? EM_SEND_URGENT : EM_SEND_NOW,
-                              .header = header,
-                              .header_size = (size_t)header_size});
+    send_counted(em_world_rank(comm, rank),
+                 &(em_message){.handler = (uint8_t)handler,
+                               .mode = handler == MPIDIG_SEND_CTS ? EM_SEND_URGENT : EM_SEND_NOW,
+                               .header = header,
+                               .header_size = (size_t)header_size});
     return MPI_SUCCESS;
 }
 
@@ -108,7 +133,7 @@ static MPIR_Request *send_eagerly(int peer, MPIDIG_hdr_t *header, const void *bu
         MPIR_cc_inc(header->sreq_ptr->cc_ptr); /* for the receiver's acknowledgement */
     }
     describe_payload(&message, buffer, count, type);
-    em_message *queued = em_net_send(peer, &message);
+    em_message *queued = send_counted(peer, &message);
     if (!queued) {
         em_on_sent(&message);
         return message.cookie ? message.cookie
@@ -123,21 +148,21 @@ int em_am_send_message(const void *buffer, MPI_Aint count, MPI_Datatype type, in
                        MPIR_Comm *comm, int attr, MPIDI_av_entry_t *address, MPIR_Request **request)
 {
     int context_offset = MPIR_PT2PT_ATTR_CONTEXT_OFFSET(attr);
-    MPIR_Errflag_t error_bits = MPIR_PT2PT_ATTR_GET_ERRFLAG(attr);
+    em_error_flag error_bits = MPIR_PT2PT_ATTR_GET_ERRFLAG(attr);
     bool is_synchronous = MPIR_PT2PT_ATTR_GET_SYNCFLAG(attr);
-    int peer = MPIDIU_rank_to_lpid(rank, comm);
+    int peer = em_world_rank(comm, rank);
     MPI_Aint size;
     MPIDI_Datatype_check_size(type, count, size);
 
     int mpi_errno = MPI_SUCCESS;
-    MPID_THREAD_CS_ENTER(VCI, MPIDI_VCI(0).lock);
+    em_lock_transport();
     if (size <= EM_FREE_EAGER_BYTES ||
         (size <= EAGER_MAX_BYTES && em_net_take_credit(peer, (uint64_t)size))) {
         MPIDIG_hdr_t header;
         memset(&header, 0, sizeof header);
         header.src_rank = comm->rank;
         header.tag = tag;
-        header.context_id = (MPIR_Context_id_t)(comm->context_id + context_offset);
+        header.context_id = (em_context_id)(comm->context_id + context_offset);
         header.error_bits = (int)error_bits;
         header.flags = is_synchronous ? MPIDIG_AM_SEND_FLAGS_SYNC : MPIDIG_AM_SEND_FLAGS_NONE;
         header.data_sz = size;
@@ -146,6 +171,6 @@ int em_am_send_message(const void *buffer, MPI_Aint count, MPI_Datatype type, in
         mpi_errno = MPIDIG_mpi_isend(buffer, count, type, rank, tag, comm, context_offset, address,
                                      0, 0, request, is_synchronous, error_bits);
     }
-    MPID_THREAD_CS_EXIT(VCI, MPIDI_VCI(0).lock);
+    em_unlock_transport();
     return mpi_errno;
 }

@@ -1,5 +1,4 @@
-/* How many threads may seal or open: this rank's share of the cores, less those in use now. */
-#include "mpid/sealed/netmod.h"
+#include "job/cores.h"
 
 #include <fcntl.h>
 #include <hwloc.h>
@@ -7,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/workers.h"
+#include "job/wait.h"
 
 /* Beyond this, memory and the one thread that feeds the wire are the limit. */
 #define AUTOMATIC_THREADS_MAX 8
@@ -75,7 +75,7 @@ static void count_cores(int *allowed, int *bound)
     hwloc_topology_destroy(topology);
 }
 
-static int share_of_cores(void)
+int em_share_of_cores(void)
 {
     static int share;
     if (share == 0) {
@@ -106,18 +106,7 @@ int em_threads_now(void)
         int idle = idle_processors();
         int spare = MPL_MIN(idle, last_idle) / MPIR_Process.local_size;
         last_idle = idle;
-        threads = spare > 0 ? MPL_MIN(share_of_cores(), 1 + spare) : 1;
+        threads = spare > 0 ? MPL_MIN(em_share_of_cores(), 1 + spare) : 1;
     }
     return em_is_crowded() ? 1 : threads;
-}
-
-void em_report_threads(void)
-{
-    char text[32];
-    bool is_set = MPIR_CVAR_ENCRYPT_THREADS > 0;
-    int threads = is_set ? MPIR_CVAR_ENCRYPT_THREADS : share_of_cores();
-    snprintf(text, sizeof text, is_set || threads == 1 ? "%d" : "up to %d", threads);
-    em_report_fact("threads", text);
-    em_report_fact("threads_why", is_set ? "set by MPIR_CVAR_ENCRYPT_THREADS"
-                                         : "this rank's share of the cores, used only when idle");
 }

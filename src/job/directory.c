@@ -1,7 +1,6 @@
-/* Ranks' addresses and host names, kept by the launcher (PMI) and fetched on first contact. PMI may
- * be forged: a wrong address fails the handshake, and a wrong name only mislabels a message. */
-#include "mpid/sealed/netmod.h"
+#include "job/directory.h"
 
+#include "job/mpich.h"
 #include "net/location.h"
 
 /* An entry is stored in hex, in parts that fit any PMI's values; a short part is the last. */
@@ -15,7 +14,7 @@ static void make_key(char *key, size_t capacity, int rank, size_t offset)
     snprintf(key, capacity, "empich-%d-%d-%zu", generation, rank, offset / PART_BYTES);
 }
 
-void em_directory_publish(const em_address *address)
+int em_directory_publish(const em_address *address, em_error *error)
 {
     char entry[EM_ENTRY_MAX_BYTES];
     size_t size = em_location_write(entry, address);
@@ -28,9 +27,12 @@ void em_directory_publish(const em_address *address)
         failed |= MPIR_pmi_kvs_put(key, value) != MPI_SUCCESS;
     }
     if (failed || MPIR_pmi_barrier() != MPI_SUCCESS)
-        em_abort("rank %d cannot give its address to the launcher. Start the job with mpiexec, or "
-                 "with a launcher that speaks PMI.",
-                 MPIR_Process.rank);
+        return em_fail(
+            error,
+            "rank %d cannot give its address to the launcher. Start the job with mpiexec, or "
+            "with a launcher that speaks PMI.",
+            MPIR_Process.rank);
+    return 0;
 }
 
 /* Returns the entry's size, or 0 if it is missing or malformed. */

@@ -1,10 +1,11 @@
-/* Checks the transport's CVARs. */
-#include "mpid/sealed/netmod.h"
+#include "job/settings.h"
 
 #include <ctype.h>
 #include <strings.h>
 
+#include "base/size.h"
 #include "base/workers.h"
+#include "job/mpich.h"
 
 #define PREFIX "MPIR_CVAR_ENCRYPT_"
 #define NAME_MAX_BYTES 96
@@ -59,28 +60,6 @@ static void point_out_misspelt_names(void)
     }
 }
 
-static _Noreturn void refuse_syntax(const char *name, const char *cure)
-{
-    fprintf(stderr, "Encrypted MPICH: %s is \"%s\". Set it to %s, or unset it.\n", name,
-            getenv(name), cure);
-    exit(1);
-}
-
-void em_check_setting_syntax(void)
-{
-    static const char *const numbers[] = {PREFIX "THREADS", PREFIX "TIMEOUT", PREFIX "REKEY_BYTES",
-                                          PREFIX "PIECE_SIZE"};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
-        const char *text = getenv(numbers[i]);
-        char *end = "";
-        long value = text ? strtol(text, &end, 10) : 0;
-        if (*end || value < INT_MIN || value > INT_MAX)
-            refuse_syntax(numbers[i], "a whole number below 2^31, with no unit");
-    }
-    if (MPL_env2bool(PREFIX "REPORT", &(int){0}) < 0)
-        refuse_syntax(PREFIX "REPORT", "1 or 0");
-}
-
 static int read_wire(em_net_config *config, em_error *error)
 {
     const char *name = MPIR_CVAR_ENCRYPT_WIRE;
@@ -105,17 +84,8 @@ static int read_chunk_size(em_net_config *config, em_error *error)
     const char *text = MPIR_CVAR_ENCRYPT_CHUNK_SIZE;
     if (!text[0] || strcmp(text, "0") == 0 || strcasecmp(text, "auto") == 0)
         return 0;
-    static const struct {
-        const char *name;
-        int shift;
-    } units[] = {{"", 0}, {"k", 10}, {"kb", 10}, {"kib", 10}, {"m", 20}, {"mb", 20}, {"mib", 20}};
-    char *unit;
-    unsigned long long number = strtoull(text, &unit, 10);
-    for (size_t i = 0; i < sizeof units / sizeof *units && number <= EM_CHUNK_MAX_BYTES; i++) {
-        if (strcasecmp(unit + strspn(unit, " "), units[i].name) == 0)
-            config->chunk_bytes = number << units[i].shift;
-    }
-    if (config->chunk_bytes >= EM_CHUNK_MIN_BYTES && config->chunk_bytes <= EM_CHUNK_MAX_BYTES)
+    if (em_parse_size(text, &config->chunk_bytes) && config->chunk_bytes >= EM_CHUNK_MIN_BYTES &&
+        config->chunk_bytes <= EM_CHUNK_MAX_BYTES)
         return 0;
     return em_fail(
         error,

@@ -1,0 +1,154 @@
+#include "job/job.h"
+
+#include <json.h>
+#include <sys/resource.h>
+
+#include "crypto/kdf.h"
+#include "job/abort.h"
+#include "job/agreement.h"
+#include "job/audit.h"
+#include "job/cores.h"
+#include "job/directory.h"
+#include "job/report.h"
+#include "job/secret.h"
+#include "job/settings.h"
+#include "job/tree.h"
+#include "job/wait.h"
+
+/* For handshakes under way and the wire's own use. */
+#define SPARE_DESCRIPTORS 160
+
+static void fail(const char *text)
+{
+    em_abort("%s", text);
+}
+
+/* Sockets should not eat into the descriptors that the program expects to have. */
+static void make_room_for_sockets(void)
+{
+    struct rlimit limit;
+    if (MPIR_Process.num_nodes == 1 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    rlim_t wanted = (rlim_t)MPIR_Process.size + SPARE_DESCRIPTORS;
+    limit.rlim_cur += MPL_MIN(wanted, limit.rlim_max - limit.rlim_cur);
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static void state_facts(const em_net_config *config, const em_job_secret *secret)
+{
+    em_report_fact("cipher", EM_CIPHER_NAME);
+    em_report_fact("provider", em_provider_name(em_provider_best()));
+    em_report_fact("provider_why", em_provider_reason());
+    em_report_fact("key_source", secret->source);
+    em_report_fact("wire", config->wire->name);
+    em_report_fact("wire_why",
+                   config->wire == &em_wire_tcp ? "the default" : "set by MPIR_CVAR_ENCRYPT_WIRE");
+    em_report_fact("interface", MPIR_Process.size > 1 ? config->wire->describe() : "none");
+    em_report_fact("interface_why",
+                   MPIR_Process.size == 1              ? "the job has one rank"
+                   : config->wire_options.interface[0] ? "set by MPIR_CVAR_ENCRYPT_IFACE"
+                   : config->wire_options.single_host  ? "the job is on one host"
+                                                       : "each connection uses one that works");
+}
+
+static void agree_on_transport(const em_net_config *config)
+{
+    char text[2 * EM_HASH_BYTES + 1];
+    em_agree_on("the version of Encrypted MPICH", EM_VERSION);
+    em_agree_on("MPIR_CVAR_ENCRYPT_WIRE", config->wire->name);
+    snprintf(text, sizeof text, "%d", MPIR_CVAR_ENCRYPT_REKEY_BYTES);
+    em_agree_on("MPIR_CVAR_ENCRYPT_REKEY_BYTES", text);
+    uint8_t digest[EM_HASH_BYTES];
+    em_hash(digest, MPIR_Process.node_map, (size_t)MPIR_Process.size * sizeof(int), NULL, 0);
+    MPL_hex_encode(EM_HASH_BYTES, digest, text);
+    em_agree_on("the launcher's map of ranks to nodes", text);
+}
+
+static int start_network(const em_net_config *config, em_error *error)
+{
+    em_address address;
+    make_room_for_sockets();
+    if (em_net_start(config, &address, error) != 0)
+        return -1;
+    return em_directory_publish(&address, error);
+}
+
+static int start(em_net_config *config, em_error *error)
+{
+    if (em_audit_start(error) != 0 || em_read_settings(config, error) != 0)
+        return -1;
+    const em_job_secret *secret = em_job_secret_start(error);
+    if (!secret)
+        return -1;
+    config->key = secret->key;
+    config->job_id = secret->job_id;
+    if (config->size > 1 && start_network(config, error) != 0)
+        return -1;
+    state_facts(config, secret);
+    agree_on_transport(config);
+    em_agreement_run();
+    return 0;
+}
+
+void em_job_start(const em_net_callbacks *messages)
+{
+    em_net_config config = {.rank = MPIR_Process.rank,
+                            .size = MPIR_Process.size,
+                            .wire_options.single_host = MPIR_Process.num_nodes == 1,
+                            .callbacks = *messages};
+    config.callbacks.locate = em_directory_locate;
+    config.callbacks.threads = em_threads_now;
+    config.callbacks.fail = fail;
+    em_wait_start();
+    em_error error;
+    /* The other ranks are waiting for this one, so returning the error could hang them. */
+    if (start(&config, &error) != 0)
+        em_abort("%s", error.text);
+}
+
+static void count_traffic(void)
+{
+    em_net_counts counts = MPIR_Process.size > 1 ? em_net_count() : (em_net_counts){0};
+    em_report_count("bytes", "sealed", counts.sealed);
+    em_report_count("bytes", "opened", counts.opened);
+    if (counts.concealed_sent + counts.concealed_received == 0)
+        return;
+    em_report_count("bytes", "concealed_sent", counts.concealed_sent);
+    em_report_count("bytes", "concealed_received", counts.concealed_received);
+}
+
+static void wait_for_network(void)
+{
+    if (!em_net_progress())
+        em_idle();
+}
+
+static void add_counts(const char *note, void *sums)
+{
+    struct json_object *counts = json_tokener_parse(note);
+    if (!counts)
+        em_out_of_memory();
+    em_report_add_counts(sums, counts);
+    json_object_put(counts);
+}
+
+/* Leaves the sums over all ranks with rank 0. */
+static void sum_counts(void)
+{
+    count_traffic();
+    struct json_object *counts = em_report_counts();
+    em_tree_receive_from_children(add_counts, counts, wait_for_network);
+    em_tree_send_up(json_object_to_json_string_ext(counts, JSON_C_TO_STRING_PLAIN));
+}
+
+void em_job_stop(void)
+{
+    sum_counts();
+    if (MPIR_Process.size > 1)
+        em_net_stop(em_idle);
+    em_audit_complete();
+    if (MPIR_Process.rank == 0 && MPIR_CVAR_ENCRYPT_REPORT)
+        em_report_print(stderr);
+    em_report_clear();
+    em_job_secret_stop();
+}

@@ -1,0 +1,96 @@
+/* The ranks add up, over the tree, how many messages they have sent and received. A rank gives its
+ * numbers only while it has nothing to send, and after that only a message can give it more. So if
+ * all that one round of sums saw received is all that the next saw sent, nothing is left. */
+#include "mpid/sealed/drain.h"
+
+#include <inttypes.h>
+
+#include "job/abort.h"
+#include "job/tree.h"
+#include "mpid/sealed/netmod.h"
+#include "shm/mailbox.h"
+
+#define NOTE_BYTES 48
+
+em_message_counts em_network_messages;
+
+static bool is_drained;
+
+void em_drain_start(void)
+{
+    is_drained = false;
+}
+
+/* em_poll would do nothing without a world communicator, and on one host would seldom look at the
+ * network, where the tree's notes arrive. */
+static void serve_others(void)
+{
+    MPID_Progress_state others = {.flag = MPIDI_PROGRESS_HOOKS, .vci_count = 1};
+    if (em_mailbox_is_attached())
+        others.flag |= MPIDI_PROGRESS_SHM;
+    bool network_had_work = MPIR_Process.size > 1 && em_net_progress();
+    if (!network_had_work && MPIDI_progress_test(&others) != MPI_SUCCESS)
+        em_abort("rank %d met an MPI error while it finished earlier calls.", MPIR_Process.rank);
+    em_destroy_doomed();
+}
+
+static bool is_sending(void)
+{
+    return (MPIR_Process.size > 1 && em_net_is_sending()) || em_postponed_any();
+}
+
+static void add_note(const char *note, void *context)
+{
+    em_message_counts *sums = context;
+    char *rest;
+    sums->sent += strtoull(note, &rest, 10);
+    sums->received += strtoull(rest, NULL, 10);
+}
+
+static const char *make_note(char note[NOTE_BYTES], em_message_counts counts)
+{
+    snprintf(note, NOTE_BYTES, "%" PRIu64 " %" PRIu64, counts.sent, counts.received);
+    return note;
+}
+
+static em_message_counts sum_over_job(void)
+{
+    char note[NOTE_BYTES];
+    em_message_counts sums = {0};
+    em_tree_receive_from_children(add_note, &sums, serve_others);
+    do
+        serve_others();
+    while (is_sending());
+    sums.sent += em_network_messages.sent + em_mailbox_cells_claimed();
+    sums.received += em_network_messages.received + em_mailbox_cells_consumed();
+    if (MPIR_Process.rank > 0) {
+        em_tree_send_up(make_note(note, sums));
+        sums = (em_message_counts){0};
+        add_note(em_tree_receive_from_parent(serve_others), &sums);
+    }
+    em_tree_send_down(make_note(note, sums), serve_others);
+    return sums;
+}
+
+void em_drain(void)
+{
+    if (is_drained)
+        return;
+    em_message_counts earlier, later = sum_over_job();
+    do {
+        earlier = later;
+        later = sum_over_job();
+    } while (earlier.received != later.sent);
+    is_drained = true;
+}
+
+/* MPICH gives a communicator up only if no request holds it, and can make no progress after the
+ * world has gone. */
+void em_drain_before_release(MPIR_Comm *comm)
+{
+    MPIR_Comm_bsend_finalize(comm);
+    if (comm != MPIR_Process.comm_world)
+        return;
+    MPIR_Process_bsend_finalize();
+    em_drain();
+}

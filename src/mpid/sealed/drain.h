@@ -1,0 +1,24 @@
+/* The one wait at finalize. A program may leave MPI to finish freed requests and buffered sends,
+ * and may leave messages that no receive will ever match. So the wait is not for requests, but
+ * until every rank has arrived and no message is on its way anywhere in the job. */
+#ifndef EM_SEALED_DRAIN_H
+#define EM_SEALED_DRAIN_H
+
+#include "job/mpich.h"
+
+typedef struct {
+    uint64_t sent, received;
+} em_message_counts;
+
+/* MPICH's messages through the network. The netmod counts them under the transport's lock. */
+extern em_message_counts em_network_messages;
+
+void em_drain_start(void);
+
+/* Collective. Only the first call since em_drain_start does anything. */
+void em_drain(void);
+
+/* Finalize is about to release MPI_COMM_SELF or MPI_COMM_WORLD, and has deleted its attributes. */
+void em_drain_before_release(MPIR_Comm *comm);
+
+#endif
