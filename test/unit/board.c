@@ -90,14 +90,12 @@ static void stream(void)
 int main(void)
 {
     em_board layout;
-    int id;
+    em_segment_name name;
     size_t size = em_board_init(&layout, PROCESSES, 0);
-    CHECK((memory = em_segment_create(size, &id)) != NULL);
-    CHECK(em_segment_attach(id, size / 2) == NULL);
+    CHECK((memory = em_segment_create(size, &name)) != NULL);
     only_earlier_turns_are_waited_for();
     a_slot_lasts_until_its_last_reader();
     stream();
     em_segment_detach(memory);
-    CHECK(em_segment_attach(id, size) == NULL);
     return 0;
 }

@@ -30,12 +30,12 @@ int em_parcels_join(MPIR_Comm *world)
     if (!node)
         return MPI_SUCCESS;
     size_t size = em_board_init(&board, node->local_size, node->rank);
-    int id = -1;
-    if (node->rank == 0 && !(board.memory = em_segment_create(size, &id)))
-        id = -1;
-    int mpi_errno = node_maximum(node, &id);
-    if (node->rank != 0 && id >= 0)
-        board.memory = em_segment_attach(id, size);
+    em_segment_name name = {.id = -1};
+    if (node->rank == 0)
+        board.memory = em_segment_create(size, &name);
+    int mpi_errno = MPIR_Bcast_intra_binomial(&name, sizeof name, MPI_BYTE, 0, node, MPIR_ERR_NONE);
+    if (node->rank != 0)
+        board.memory = em_segment_attach(&name, size);
     int has_failed = !board.memory;
     if (mpi_errno == MPI_SUCCESS)
         mpi_errno = node_maximum(node, &has_failed);
