@@ -101,7 +101,6 @@ static const em_keystream *group_key(em_comm *comm)
     em_derive_key(key, comm->secret, "hear", NULL, 0);
     em_keystream_init(made, key);
     em_wipe(key, sizeof key);
-    em_wipe_stack();
     if (!__atomic_compare_exchange_n(&comm->stage_cache, &cached, made, false, __ATOMIC_ACQ_REL,
                                      __ATOMIC_ACQUIRE)) {
         free_group_key(made);

@@ -1,5 +1,6 @@
 #include "mpi/coll/encrypted/scratch.h"
 
+#include "crypto/secret.h"
 #include "mpi/coll/encrypted/lock.h"
 #include "mpid/sealed/sealed.h"
 
@@ -16,6 +17,7 @@ typedef struct header {
 
 static header *kept[LARGEST_KEPT_CLASS + 1];
 static size_t kept_bytes;
+static header *kept_secrets;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static header *take_kept(int size_class)
@@ -61,8 +63,33 @@ void em_scratch_return(void *buffer)
     MPL_direct_free(head);
 }
 
+/* These are kept because mapping a page takes longer than sealing a small piece. */
+void *em_scratch_take_secret(void)
+{
+    em_lock(&mutex);
+    header *head = kept_secrets;
+    if (head)
+        kept_secrets = head->next;
+    em_unlock(&mutex);
+    if (!head && !(head = em_secret_alloc(EM_SECRET_SCRATCH_BYTES)))
+        em_abort("out of memory for a collective's key.");
+    return head;
+}
+
+void em_scratch_return_secret(void *buffer)
+{
+    header *head = buffer;
+    em_wipe(buffer, EM_SECRET_SCRATCH_BYTES);
+    em_lock(&mutex);
+    head->next = kept_secrets;
+    kept_secrets = head;
+    em_unlock(&mutex);
+}
+
 void em_scratch_finalize(void)
 {
+    while (kept_secrets)
+        em_secret_free(em_scratch_take_secret(), EM_SECRET_SCRATCH_BYTES);
     for (int size_class = 0; size_class <= LARGEST_KEPT_CLASS; size_class++) {
         while (kept[size_class])
             MPL_direct_free(take_kept(size_class));

@@ -7,6 +7,7 @@
 
 #include "crypto/aead.h"
 #include "crypto/kdf.h"
+#include "mpi/coll/encrypted/scratch.h"
 #include "mpid/sealed/sealed.h"
 
 /* A leader holds every node's piece at once. */
@@ -18,6 +19,8 @@ typedef struct {
     em_element sealed; /* a node's piece and its tag, as one element */
     char *gathered;
 } state;
+
+_Static_assert(sizeof(state) <= EM_SECRET_SCRATCH_BYTES, "no room for a key");
 
 static const char *plan(em_operation *operation)
 {
@@ -35,13 +38,12 @@ static void derive_key(const em_lane *lane, em_aead *aead)
     em_derive_key(key, operation->comm->secret, "seal once", context, sizeof context);
     em_aead_init(aead, key);
     em_wipe(key, sizeof key);
-    em_wipe_stack();
 }
 
 static void seal(em_lane *lane, size_t size, em_round *round)
 {
     const em_group *group = &lane->operation->group;
-    state *piece = lane->stage_state = em_lane_buffer(lane, sizeof *piece);
+    state *piece = lane->stage_state = em_scratch_take_secret();
     size_t padded = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     piece->sealed = (em_element){.size = padded + EM_TAG_BYTES};
     char *own = piece->gathered = em_lane_buffer(lane, piece->sealed.size * (size_t)group->size);
@@ -85,7 +87,7 @@ static void open_and_combine(em_lane *lane, size_t size)
                            lane->slice.count);
         so_far = lane->total;
     }
-    em_wipe(&piece->key, sizeof piece->key);
+    em_scratch_return_secret(piece);
 }
 
 static bool next_round(em_lane *lane, int index, em_round *round)
