@@ -32,7 +32,7 @@ def model(m, nodes, local):
 
 
 def built_in_choice(m, nodes, local):
-    source = (ROOT / "src/mpi/coll/encrypted/table_builtin.c").read_text()
+    source = (ROOT / "src/mpi/coll/encrypted/tuning/table_builtin.c").read_text()
     rules = json.loads(re.search(r"= JSON\((.*)\);", source, re.DOTALL)[1])["rules"]
     call = {"max_bytes": m, "max_nodes": nodes, "max_ranks_per_node": local}
     return next(r for r in rules if all(v <= r.get(k, v) for k, v in call.items()))["algorithm"]

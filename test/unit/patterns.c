@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "../support/check.h"
-#include "mpi/coll/encrypted/pattern.h"
+#include "mpi/coll/encrypted/patterns/pattern.h"
 
 enum { MOST = 40, COUNT = 45 };
 

@@ -1,14 +1,14 @@
 core_sources += \
-    src/mpi/coll/encrypted/algorithm.c \
-    src/mpi/coll/encrypted/pattern_doubling.c \
-    src/mpi/coll/encrypted/pattern_fold.c \
-    src/mpi/coll/encrypted/pattern_gather.c \
-    src/mpi/coll/encrypted/pattern_halving.c \
-    src/mpi/coll/encrypted/pattern_ring.c \
-    src/mpi/coll/encrypted/pattern_tree.c \
-    src/mpi/coll/encrypted/table_builtin.c
+    src/mpi/coll/encrypted/tuning/algorithm.c \
+    src/mpi/coll/encrypted/patterns/doubling.c \
+    src/mpi/coll/encrypted/patterns/fold.c \
+    src/mpi/coll/encrypted/patterns/gather.c \
+    src/mpi/coll/encrypted/patterns/halving.c \
+    src/mpi/coll/encrypted/patterns/ring.c \
+    src/mpi/coll/encrypted/patterns/tree.c \
+    src/mpi/coll/encrypted/tuning/table_builtin.c
 
-empich_sources += src/mpi/coll/encrypted/table.c
+empich_sources += src/mpi/coll/encrypted/tuning/table.c
 
 mpi_sources += \
     src/mpi/coll/encrypted/allgather.c \
@@ -31,4 +31,4 @@ mpi_sources += \
     src/mpi/coll/encrypted/select.c \
     src/mpi/coll/encrypted/stage_each_hop.c \
     src/mpi/coll/encrypted/stage_seal_once.c \
-    src/mpi/coll/encrypted/table.c
+    src/mpi/coll/encrypted/tuning/table.c

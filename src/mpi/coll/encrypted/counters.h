@@ -2,7 +2,7 @@
 #ifndef EM_COLL_COUNTERS_H
 #define EM_COLL_COUNTERS_H
 
-#include "mpi/coll/encrypted/algorithm.h"
+#include "mpi/coll/encrypted/tuning/algorithm.h"
 
 typedef enum {
     EM_STEPS,

@@ -4,7 +4,7 @@
 
 #include "mpi/coll/encrypted/element.h"
 #include "mpi/coll/encrypted/message.h"
-#include "mpi/coll/encrypted/pattern.h"
+#include "mpi/coll/encrypted/patterns/pattern.h"
 
 /* All ranks of a communicator, or the rank on each node that leads one slice. */
 typedef struct {

@@ -5,7 +5,7 @@
 #define EM_COLL_PARCEL_H
 
 #include "mpi/coll/encrypted/message.h"
-#include "mpi/coll/encrypted/pattern.h"
+#include "mpi/coll/encrypted/patterns/pattern.h"
 #include "shm/board.h"
 
 /* Sets up the board. Collective. If the system refuses shared memory, all parcels are messages. */

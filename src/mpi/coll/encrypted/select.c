@@ -2,7 +2,7 @@
 
 #include "crypto/kdf.h"
 #include "mpi/coll/encrypted/hear.h"
-#include "mpi/coll/encrypted/table.h"
+#include "mpi/coll/encrypted/tuning/table.h"
 #include "mpid/sealed/sealed.h"
 
 #define SMALLEST_PIECE_BYTES 64

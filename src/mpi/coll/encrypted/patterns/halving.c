@@ -1,7 +1,7 @@
 /* Rabenseifner's pattern: a reduce-scatter by recursive halving, then the same steps backwards as
  * an allgather. For n members and m bytes: 2 lg n steps, and 2m(n - 1)/n bytes each way. The
  * nearest partner comes first, so every partial result covers consecutive members. */
-#include "mpi/coll/encrypted/pattern.h"
+#include "mpi/coll/encrypted/patterns/pattern.h"
 
 static bool halve_then_gather(em_place place, int index, em_step *step)
 {

@@ -1,6 +1,6 @@
 /* A binary tree, for reduce and bcast. Pieces follow each other through it, so m bytes cost a
  * member at most 2m one way and m the other, whatever the depth. */
-#include "mpi/coll/encrypted/pattern.h"
+#include "mpi/coll/encrypted/patterns/pattern.h"
 
 /* Edge 0 leads to the parent, 1 and 2 to the children. Returns -1 where there is nobody. */
 static int neighbour(em_place place, int edge)

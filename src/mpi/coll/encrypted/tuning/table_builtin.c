@@ -1,6 +1,6 @@
 /* The built-in tuning table. Rules for up to 4 ranks per host are measured. The rest come from the
- * cost model in docs/algorithms.md, and test/test_tuning_table.py holds them to it. */
-#include "mpi/coll/encrypted/table.h"
+ * cost model in docs/algorithms.md, and test_tuning_table.py holds them to it. */
+#include "mpi/coll/encrypted/tuning/table.h"
 
 #define JSON(...) #__VA_ARGS__
 

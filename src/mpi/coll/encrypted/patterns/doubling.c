@@ -1,5 +1,5 @@
 /* Recursive doubling. For n members and m bytes: lg n steps, and m lg n bytes each way. */
-#include "mpi/coll/encrypted/pattern.h"
+#include "mpi/coll/encrypted/patterns/pattern.h"
 
 static bool double_up(em_place place, int index, em_step *step)
 {

@@ -3,7 +3,7 @@
 #ifndef EM_COLL_ALGORITHM_H
 #define EM_COLL_ALGORITHM_H
 
-#include "mpi/coll/encrypted/pattern.h"
+#include "mpi/coll/encrypted/patterns/pattern.h"
 
 typedef enum {
     EM_ALL_RANKS,

@@ -1,6 +1,6 @@
 /* The ring: each of n blocks goes round once to be summed and once more to be shared. For m bytes:
  * 2(n - 1) steps, and 2m(n - 1)/n bytes each way, whatever n is. */
-#include "mpi/coll/encrypted/pattern.h"
+#include "mpi/coll/encrypted/patterns/pattern.h"
 
 bool em_pattern_ring(em_place place, int index, em_step *step)
 {

@@ -1,4 +1,4 @@
-#include "mpi/coll/encrypted/algorithm.h"
+#include "mpi/coll/encrypted/tuning/algorithm.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Bruck's allgather. For n members: lg n steps, rounded up, and n - 1 elements each way. */
-#include "mpi/coll/encrypted/pattern.h"
+#include "mpi/coll/encrypted/patterns/pattern.h"
 
 bool em_pattern_gather(em_place place, int index, em_step *step)
 {

@@ -1,0 +1,66 @@
+/* The tuning table, which `auto` asks for an algorithm. It needs json-c and no MPI.
+ *
+ *     {"version": 1, "rules": [
+ *       {"max_nodes": 2, "max_ranks_per_node": 4, "max_bytes": 8192, "algorithm": "sl-rd"},
+ *       {"operation": "integer-sum", "algorithm": "hear"},
+ *       {"algorithm": "ml-rs"}]}
+ *
+ * The first rule that fits a call decides. A condition that is left out always holds, and the last
+ * rule has none. The table and each rule may also hold a "comment". */
+#ifndef EM_COLL_TABLE_H
+#define EM_COLL_TABLE_H
+
+#include <stdint.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "mpi/coll/encrypted/tuning/algorithm.h"
+
+#define EM_TABLE_VERSION 1
+#define EM_TABLE_MAX_FILE_BYTES (1 << 20)
+#define EM_NO_LIMIT UINT64_MAX
+
+typedef enum {
+    EM_ANY_OPERATION, /* in rules only */
+    EM_INTEGER_SUM,
+    EM_FLOAT_SUM,
+    EM_OTHER_PREDEFINED,
+    EM_USER_COMMUTATIVE,
+    EM_USER_NON_COMMUTATIVE,
+    EM_OPERATION_KIND_COUNT
+} em_operation_kind;
+
+extern const char *const em_operation_kind_names[EM_OPERATION_KIND_COUNT];
+
+/* A call, or the largest call that a rule fits. Ranks per node are those of the fullest node. */
+typedef struct {
+    uint64_t nodes, ranks_per_node, bytes;
+    em_operation_kind operation;
+} em_table_key;
+
+typedef struct {
+    em_table_key limit;
+    const em_algorithm *algorithm;
+} em_rule;
+
+typedef struct {
+    em_rule *rules; /* from malloc */
+    size_t count;
+} em_table;
+
+/* The built-in table's text. */
+extern const char em_builtin_table[];
+
+/* Each returns 0, or -1 with the place and the cause in `error` and nothing to free. */
+EM_MUST_CHECK int em_table_parse(em_table *table, const char *text, size_t size, em_error *error);
+EM_MUST_CHECK int em_table_read(em_table *table, const char *path, em_error *error);
+
+/* Writes JSON, a rule to a line. Equal tables give equal text. `comment` may be NULL. The caller
+ * checks the stream for errors. */
+void em_table_write(const em_table *table, const char *comment, FILE *out);
+
+const em_algorithm *em_table_find(const em_table *table, em_table_key call);
+
+void em_table_free(em_table *table);
+
+#endif
