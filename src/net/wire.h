@@ -29,6 +29,7 @@ typedef struct {
     int port_low, port_high; /* 0 for any */
     bool single_host;        /* no other host needs to reach this one */
     int timeout_seconds;     /* after which an unresponsive host counts as dead */
+    bool allow_ucx_tcp;      /* MPIR_CVAR_ENCRYPT_UCX_TCP: see docs/ucx.md */
 } em_wire_options;
 
 typedef struct {

@@ -52,8 +52,12 @@ static inline void open_connection(em_net_callbacks callbacks, bool far_end_conn
                             .wire = &memory_wire,
                             .wire_options.timeout_seconds = 3600,
                             .callbacks = callbacks};
-    em_handshake_terms terms = {key, EM_PURPOSE_RANKS,  !far_end_connects, 2, {0},
-                                "",  config.rekey_bytes};
+    em_handshake_terms terms = {.key = key,
+                                .purpose = EM_PURPOSE_RANKS,
+                                .listener_id = !far_end_connects,
+                                .job_size = 2,
+                                .job_id = "",
+                                .rekey_bytes = config.rekey_bytes};
     em_address address;
     em_error error;
     uint8_t message[EM_HELLO_BYTES];

@@ -145,7 +145,7 @@ class Network:
     def accept_hello(self, hello):
         """Return the listener's end, the prologue that fits, and the connector's rank."""
         lines = b"".join(path.read_bytes() for path in Path("/proc").glob("*/cmdline"))
-        job_id, size = re.search(rb"--encryption\x001,(\w+),(\d+),", lines).groups()
+        job_id, size = re.search(rb"--encryption\x00\d+,(\w+),(\d+),", lines).groups()
         for job_value in (bytes(32), self.job_value):
             for rank in range(int(size)):
                 prologue = reference.prologue(rank, int(size), job_id, job_value)

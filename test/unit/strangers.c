@@ -111,7 +111,13 @@ static bool connects(const em_handshake_terms *ours, const em_handshake_terms *t
 static void check_terms(void)
 {
     const uint8_t key[EM_KEY_BYTES] = {1}, other_key[EM_KEY_BYTES] = {1, [31] = 1};
-    const em_handshake_terms terms = {key, EM_PURPOSE_RANKS, 3, 8, {9}, "job", EM_REKEY_BYTES_MAX};
+    const em_handshake_terms terms = {.key = key,
+                                      .purpose = EM_PURPOSE_RANKS,
+                                      .listener_id = 3,
+                                      .job_size = 8,
+                                      .job_value = {9},
+                                      .job_id = "job",
+                                      .rekey_bytes = EM_REKEY_BYTES_MAX};
     em_handshake_terms others[] = {terms, terms, terms, terms, terms, terms, terms};
     others[0].key = other_key;
     others[1].purpose = EM_PURPOSE_LAUNCHER;
