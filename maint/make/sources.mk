@@ -5,14 +5,14 @@
 ##   hydra_sources    sees Hydra's headers and json-c; linked into mpiexec and its proxy
 ##   empich_sources   sees mpi.h and json-c; the empich command
 
-# $(call c_files,FOLDERS). A cvars.c is read by MPICH's extractor, and the hooks are linked by name.
+# $(call c_files,FOLDERS). A cvars.c is read by MPICH's extractor, and stage.mk links two files by name.
 # NAME/* stands for the folders in NAME.
-c_files = $(filter-out %/cvars.c %/boringssl_hooks.c, \
+c_files = $(filter-out %/cvars.c %/boringssl_hooks.c %/link/constructor.c, \
 	$(patsubst $(srcdir)/%,%,$(sort $(wildcard $(1:%=$(srcdir)/src/%/*.c)))))
 
 core_sources = $(filter-out $(hydra_sources), \
 	$(call c_files,base crypto crypto/* protocol keys keys/* net net/* shm shm/* pm pm/*))
-mpi_sources = $(call c_files,job job/* mpid/*)
+mpi_sources = $(call c_files,job job/* mpid/* link)
 hydra_sources = $(call c_files,pm/hydra) $(filter src/job/record_file.c,$(mpi_sources))
 empich_sources = $(call c_files,tools tools/*)
 man1_pages = src/tools/empich.1

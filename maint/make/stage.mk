@@ -5,7 +5,9 @@ wrappers = stage/bin/mpicc stage/bin/mpicxx stage/bin/mpifort
 hydra_programs = stage/bin/mpiexec.hydra stage/bin/hydra_pmi_proxy
 mpich_programs = stage/bin/mpichversion stage/bin/mpivars
 libmpi = stage/lib/libmpi.so.$(abi)
+guard = stage/lib/$(PACKAGE)/require_encryption.o
 staged = $(libmpi) stage/lib/libmpifort.so.$(abi) stage/lib/libmpicxx.so.$(abi) \
+	$(guard) stage/lib/libmpi_require_encryption.so \
 	$(wrappers) $(hydra_programs) $(mpich_programs) $(if $(empich_sources),stage/bin/empich) \
 	stage/lib/pkgconfig/$(PACKAGE).pc stage/share/modulefiles/$(PACKAGE)/$(VERSION) obj/extras-staged
 
@@ -38,11 +40,15 @@ $(libmpi): $(libmpi_inputs) obj/plain/core.a
 stage-portable/lib/libmpi.so.$(abi): $(libmpi_inputs) obj/portable/core.a
 	$(link_libmpi)
 
-stage/lib/libmpifort.so.$(abi): mpich/compiled | $(libmpi)
-	$(call link_library,$(FC)) $(call whole,@mpich/link/libmpifort.list) $(libmpi)
+# It goes into users' programs, so it holds machine code and names no path of this build.
+$(guard): $(srcdir)/src/link/constructor.c $(srcdir)/src/link/guard.h config.status
+	$(AM_V_CC)mkdir -p $(@D) && $(CC) $(em_cppflags) $(em_cflags) -g0 -fno-lto -c $< -o $@
 
-stage/lib/libmpicxx.so.$(abi): mpich/compiled | $(libmpi)
-	$(call link_library,$(CXX)) $(call whole,@mpich/link/libmpicxx.list) $(libmpi)
+stage/lib/libmpifort.so.$(abi): $(guard) mpich/compiled | $(libmpi)
+	$(call link_library,$(FC)) $(call whole,@mpich/link/libmpifort.list) $(guard) $(libmpi)
+
+stage/lib/libmpicxx.so.$(abi): $(guard) mpich/compiled | $(libmpi)
+	$(call link_library,$(CXX)) $(call whole,@mpich/link/libmpicxx.list) $(guard) $(libmpi)
 
 # An archive, so that mpiexec and the proxy each take only the files that they call.
 obj/hydra/hooks.a: $(call objects,hydra,$(hydra_sources)) obj/source-list
@@ -74,17 +80,22 @@ portable: $(patsubst stage/%,stage-portable/%,$(libmpi) $(hydra_programs))
 ## Text files name the stage's own path; maint/copy-stage replaces it.
 stage_path = $(abs_builddir)/stage
 
-$(wrappers): mpich/compiled
+$(wrappers): mpich/compiled Makefile
 	$(AM_V_GEN)mkdir -p $(@D) && \
 	sed -e 's|__\(EXEC_\)\?PREFIX_TO_BE_FILLED_AT_INSTALL_TIME__|$(stage_path)|' \
 	    -e 's|__SYSCONFDIR_TO_BE_FILLED_AT_INSTALL_TIME__|$(stage_path)/etc|' \
 	    -e 's|__INCLUDEDIR_TO_BE_FILLED_AT_INSTALL_TIME__|$(stage_path)/include|' \
 	    -e 's|__LIBDIR_TO_BE_FILLED_AT_INSTALL_TIME__|$(stage_path)/lib|' \
+	    -e 's| -lmpi |&-lmpi_require_encryption |' \
 	    -e 's|__LIBS_TO_BE_FILLED_AT_INSTALL_TIME__||' mpich/obj/src/env/$(@F) >$@ && chmod 755 $@
 
-fill_in = $(AM_V_GEN)mkdir -p $(@D) && sed -e 's|@PREFIX[@]|$(stage_path)|' -e 's|@VERSION[@]|$(VERSION)|' $< >$@
+fill_in = $(AM_V_GEN)mkdir -p $(@D) && sed -e 's|@PREFIX[@]|$(stage_path)|g' -e 's|@VERSION[@]|$(VERSION)|' $< >$@
 
 stage/lib/pkgconfig/$(PACKAGE).pc: $(srcdir)/maint/packaging/pkgconfig.in config.status
+	$(fill_in)
+
+# A linker script under a library's name, since CMake and libtool pass on nothing but libraries.
+stage/lib/libmpi_require_encryption.so: $(srcdir)/maint/packaging/libmpi_require_encryption.in config.status
 	$(fill_in)
 
 stage/share/modulefiles/$(PACKAGE)/$(VERSION): $(srcdir)/maint/packaging/modulefile.in config.status

@@ -9,3 +9,8 @@ add_executable(from_fortran exchange.f90)
 target_link_libraries(from_c MPI::MPI_C)
 target_link_libraries(from_cxx MPI::MPI_CXX)
 target_link_libraries(from_fortran MPI::MPI_Fortran)
+
+# Older projects use these variables alone, and so miss the link flags.
+add_executable(from_variables exchange.c)
+target_include_directories(from_variables PRIVATE ${MPI_C_INCLUDE_DIRS})
+target_link_libraries(from_variables ${MPI_C_LIBRARIES})
