@@ -46,6 +46,7 @@ class Runner:
         settings |= column.settings
         if settings.get(WIRE, "").lower() == "ucx":
             settings.setdefault("UCX_TLS", "tcp")  # simulated hosts have no RDMA device
+            settings.setdefault("MPIR_CVAR_ENCRYPT_UCX_TCP", "1")
         threads = job.layout.ranks * (2 if "threads" in job.cases else 1)
         if threads > len(os.sched_getaffinity(0)) and not column.is_product:
             preloads = f"{settings.get('LD_PRELOAD', '')} {timing.yield_library()}"

@@ -32,7 +32,10 @@ STOCK = BUILD / "stock"
 PORTABLE = BUILD / "stage-portable"  # libmpi and mpiexec without ipsec-mb, after make("portable")
 
 # Settings that select each wire. There is no RDMA hardware here, so UCX uses its TCP transport.
-WIRES = {"tcp": {}, "ucx": {"MPIR_CVAR_ENCRYPT_WIRE": "ucx", "UCX_TLS": "tcp"}}
+WIRES = {
+    "tcp": {},
+    "ucx": {"MPIR_CVAR_ENCRYPT_WIRE": "ucx", "UCX_TLS": "tcp", "MPIR_CVAR_ENCRYPT_UCX_TCP": "1"},
+}
 
 NO_WIRETAP = "wiretaps need root: tcpdump does not start in the cluster's user namespace"
 
