@@ -13,7 +13,7 @@ c_files = $(filter-out %/cvars.c %/boringssl_hooks.c %/link/constructor.c, \
 core_sources = $(filter-out $(hydra_sources), \
 	$(call c_files,base crypto crypto/* protocol keys keys/* net net/* shm shm/* pm pm/*))
 mpi_sources = $(call c_files,job job/* mpid/* link)
-hydra_sources = $(call c_files,pm/hydra) $(filter src/job/record_file.c,$(mpi_sources))
+hydra_sources = $(call c_files,pm/hydra) $(filter src/job/audit_file.c,$(mpi_sources))
 empich_sources = $(call c_files,tools tools/*)
 man1_pages = src/tools/empich.1
 -include $(srcdir)/src/mpi/coll/encrypted/Makefile.mk
