@@ -41,6 +41,7 @@ def test_the_installation_works_without_the_checkout(prefix, tmp_path):
     path = {"PATH": f"{prefix}/bin:/usr/bin:/bin"}
     output = call(*private, "sh", "-ec", script, "sh", BUILD, ROOT, cwd=tmp_path, env=path)
     assert output.count("received private phrase") == 3
+    assert (prefix / "share/doc/encrypted-mpich/SECURITY.md").exists()
 
 
 def test_pkg_config(prefix, tmp_path):
@@ -172,6 +173,27 @@ def test_a_sites_own_libraries(source, tmp_path):
     call(source / "unit/plain/crypto_vectors")
     assert f"runpath: [{site}/lib]" in call("readelf", "-d", source / "unit/plain/crypto_vectors")
     assert not (source / "boringssl").exists()
+
+
+def test_configure_and_old_libraries(source, tmp_path):
+    """Headers that claim an old version, ahead of the system's."""
+    site = tmp_path / "site"
+    (site / "include").mkdir(parents=True)
+    (site / "lib").mkdir()
+    (site / "include/intel-ipsec-mb.h").write_text("#define IMB_VERSION_NUM 0x10200\n")
+    library = "-shared", "-o", site / "lib/libIPSec_MB.so"
+    call("gcc", "-x", "c", "-", *library, input="void init_mb_mgr_auto(void) {}")
+    configure = source / "configure", f"CPPFLAGS=-I{site}/include", f"LDFLAGS=-L{site}/lib"
+    found = call(*configure, cwd=tmp_path)
+    assert "ipsec-mb 1.3 or later... no" in found and "bulk AES-GCM: BoringSSL" in found
+    asked = f"--with-ipsec-mb={site}"
+    assert "older than 1.3" in call(*configure, asked, cwd=tmp_path, check=False)
+    (site / "include/intel-ipsec-mb.h").write_text("#define IMB_VERSION_NUM 0x10300\n")
+    assert "bulk AES-GCM: ipsec-mb" in call(*configure, cwd=tmp_path)
+
+    old_glibc = "#include_next <features.h>\n#undef __GLIBC_MINOR__\n#define __GLIBC_MINOR__ 26\n"
+    (site / "include/features.h").write_text(old_glibc)
+    assert "needs glibc 2.27" in call(*configure, cwd=tmp_path, check=False)
 
 
 def test_the_demo():
