@@ -44,8 +44,18 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     add(
         "suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all but the 1st)"
     )
-    add("--osu", type=Path, metavar="DIR", help="the OSU programs under DIR, built with stock's mpicc")
-    add("--apps", type=Path, metavar="DIR", help="each program in DIR, built likewise, with the words in NAME.args")
+    add(
+        "--osu",
+        type=Path,
+        metavar="DIR",
+        help="the OSU programs under DIR, built with stock's mpicc",
+    )
+    add(
+        "--apps",
+        type=Path,
+        metavar="DIR",
+        help="each program in DIR, built likewise, with the words in NAME.args",
+    )
     add("--case", type=_words, help="these cases of the above, or on their own")
     add("--layout", type=_words, help="HOSTSxRANKS_PER_HOST; picks from a suite, or else sets it")
     add("--sizes", help="bytes, such as 0,100,64K..4M, where a range doubles")

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/size.h"
 
@@ -53,6 +54,19 @@ int em_cli_split(const char *command, char *text, char *items[EM_CLI_MAX_ITEMS])
     if (count == 0)
         em_cli_refuse(command, "a list is empty; give items separated by commas");
     return count;
+}
+
+int em_cli_read_name(const char *command, const char *text, const char *what,
+                     const char *const *names)
+{
+    char choices[128] = "";
+    for (int i = 0; names[i]; i++) {
+        if (strcasecmp(text, names[i]) == 0)
+            return i;
+        size_t used = strlen(choices);
+        snprintf(choices + used, sizeof choices - used, "%s%s", i ? ", " : "", names[i]);
+    }
+    em_cli_refuse(command, "unknown %s '%s'; choose from %s", what, text, choices);
 }
 
 static size_t read_size(const char *command, const char *text)

@@ -20,6 +20,11 @@ _Noreturn void em_cli_refuse_option(const char *command, int code, char **argv);
 /* Cuts `text` at its commas, in place, and returns the number of items. Refuses an empty list. */
 int em_cli_split(const char *command, char *text, char *items[EM_CLI_MAX_ITEMS]);
 
+/* The index of `text`, in any letter case, in `names`, which ends with NULL. `what` is their kind.
+ */
+int em_cli_read_name(const char *command, const char *text, const char *what,
+                     const char *const *names);
+
 /* Reads a list such as "0,1K,64K..4M", where a range doubles from its start. Returns its length. */
 int em_cli_read_sizes(const char *command, char *text, size_t sizes[EM_CLI_MAX_ITEMS]);
 

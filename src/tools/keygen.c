@@ -14,8 +14,13 @@ static const char usage[] =
     "overwritten. FILE defaults to where jobs look for it: $" EM_KEY_FILE_SETTING ",\n"
     "or else empich/key in $XDG_CONFIG_HOME (~/.config).\n"
     "\n"
-    "Jobs need a key file, the same on every host, unless Encrypted MPICH's mpiexec\n"
-    "starts them over ssh or on one host.\n";
+    "Most jobs need none: not under Slurm with MUNGE, nor when Encrypted MPICH's mpiexec\n"
+    "starts them on one host or through ssh, rsh or a site's wrapper. A key file, the same\n"
+    "on every host, is for Slurm without MUNGE, the launchers manual and pbs, and another\n"
+    "MPI's mpiexec.\n"
+    "\n"
+    "The default file is refused on a network file system that is not known to be\n"
+    "encrypted, because the key would cross the network. A file that you name is used.\n";
 
 int em_keygen_main(int argc, char **argv)
 {

@@ -1,12 +1,20 @@
 /* The empich command: picks a subcommand. */
 #include "tools/bench/bench.h"
 #include "tools/cli.h"
-#include "tools/info.h"
+#include "tools/info/info.h"
 #include "tools/keygen.h"
-#include "tools/tune.h"
+#include "tools/library.h"
+#include "tools/tune/tune.h"
 
 #include <stdio.h>
 #include <string.h>
+
+/* The timing code also builds with other MPI libraries, so it does not check which it has. */
+static int bench_main(int argc, char **argv)
+{
+    em_require_our_library("bench");
+    return em_bench_main(argc, argv);
+}
 
 static const struct {
     const char *name;
@@ -14,8 +22,8 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"info", em_info_main, "show how a job would be protected, or which MPI a program loads"},
-    {"keygen", em_keygen_main, "write a key file, for launchers such as srun"},
-    {"bench", em_bench_main, "time MPI calls on this cluster"},
+    {"keygen", em_keygen_main, "write a key file, for the few launchers that need one"},
+    {"bench", bench_main, "time MPI calls on this cluster"},
     {"tune", em_tune_main, "find this cluster's fastest allreduce algorithms"},
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };

@@ -6,8 +6,11 @@ import os
 import re
 import shutil
 import subprocess
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
+from exchanging import call
 from harness import STAGE, STOCK, Cluster, program
 
 EMPICH = STAGE / "bin/empich"
@@ -51,6 +54,7 @@ def test_lost_output_is_a_failure():
         ("", "Usage"),
         ("frob", "unknown command 'frob'"),
         ("info a b", "one program"),
+        ("info --format xml", "text, json"),
         ("info --frob", "unknown option '--frob'"),
         ("tune --time=1 -xq", "unknown option '-x'"),
         ("bench -z", "unknown option '-z'"),
@@ -88,6 +92,40 @@ def test_info_describes_the_job(cluster, wire):
     assert "RDMA device" not in job.output
 
 
+def test_info_describes_the_job_in_json(cluster):
+    info = json.loads(cluster.mpiexec(EMPICH, [2, 1], "info", "--format", "JSON").output)
+    assert (info["format"], info["ranks"], info["hosts"], info["failures"]) == (1, 3, 2, [])
+    assert info["facts"]["cipher"] == "AES-256-GCM" and info["facts"]["wire_why"]
+    assert info["speed"]["bytes_per_second"] > 0
+    assert json.loads(empich("info", "--format=json").stdout)["hosts"] == 1
+
+
+@pytest.mark.parametrize("words", ["info", "bench", "tune -o table"])
+def test_empich_starts_no_job_on_a_plaintext_library(words):
+    done = empich(*words.split(), env={"LD_LIBRARY_PATH": STOCK / "lib"})
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "would not be encrypted" in done.stderr
+
+
+@pytest.mark.parametrize("operands", [[], [EMPICH]], ids=["job", "program"])
+def test_info_warns_of_another_mpi_first_in_the_path(tmp_path, operands):
+    def warned(*folders):
+        env = {"PATH": ":".join(map(str, [*folders, STAGE / "bin", os.environ["PATH"]]))}
+        text, as_json = (empich("info", "-f", f, *operands, env=env) for f in ("text", "json"))
+        assert text.returncode == 0
+        warnings = json.loads(as_json.stdout)["warnings"]
+        assert re.findall(r"^warning +(.*)", text.stdout, re.MULTILINE) == warnings
+        return [warning.split()[2] for warning in warnings]
+
+    assert warned() == []
+    assert warned(STOCK / "bin") == ["mpiexec", "mpirun", "mpicc"]
+    # As in /usr/bin, with our package beside the system's MPI.
+    (tmp_path / "empich").symlink_to(EMPICH)
+    (tmp_path / "mpiexec").symlink_to(STAGE / "bin/mpiexec")
+    shutil.copy(STOCK / "bin/mpicc", tmp_path)
+    assert warned(tmp_path) == ["mpicc"]
+
+
 def test_info_points_out_an_unused_rdma_device(cluster):
     fake = "mount -t tmpfs tmpfs /sys/class && mkdir -p /sys/class/infiniband/mlx5_0"
     cluster.run(["sh", "-c", fake], host="host1")
@@ -100,9 +138,12 @@ def test_info_names_the_hosts_that_cannot_reach_each_other():
             cluster.run(["ip", "route", "add", "unreachable", other], host=host)
         env = {"MPIR_CVAR_ENCRYPT_TIMEOUT": 5}
         job = cluster.mpiexec(EMPICH, [2, 1, 2], "info", env=env, check=False)
-    assert job.status == 1
+        as_json = cluster.mpiexec(EMPICH, [2, 1, 2], "info", "-f", "json", env=env, check=False)
+    assert job.status == as_json.status == 1
     failures = re.findall(r"FAILED +(\w+) cannot reach (\w+):", job.output)
     assert sorted(failures) == [("host2", "host3"), ("host3", "host2")]
+    listed = json.JSONDecoder().raw_decode(as_json.output)[0]["failures"]
+    assert [(path["from"], path["to"]) for path in listed if path["cause"]] == failures
 
 
 def test_info_says_which_library_a_program_loads(tmp_path):
@@ -127,6 +168,101 @@ def test_info_says_which_library_a_program_loads(tmp_path):
         done = empich("info", other)
         assert done.returncode == 1
         assert message in done.stdout + done.stderr
+
+
+def verdict_on(path, **env):
+    """Checks that the text, the JSON and the exit status agree, and returns the JSON."""
+    text, as_json = (empich("info", "--format", f, path, env=env) for f in ("text", "json"))
+    info = json.loads(as_json.stdout)
+    encrypted = info["verdict"] == "encrypted"
+    assert info["encrypted"] == encrypted == ("would run encrypted" in text.stdout)
+    assert text.returncode == as_json.returncode == (0 if encrypted else 1)
+    assert info["message"] in text.stdout + text.stderr
+    return info
+
+
+@pytest.fixture
+def build(tmp_path):
+    """Compiles a line of C with our mpicc, or with `compiler`, and returns the result's path."""
+
+    def compile_to(name, code, *flags, compiler=STAGE / "bin/mpicc"):
+        (tmp_path / "source.c").write_text(code)
+        search = f"-L{tmp_path}", f"-Wl,-rpath,{tmp_path}"
+        call(compiler, "-w", "source.c", *search, *flags, "-o", name, cwd=tmp_path)
+        return tmp_path / name
+
+    return compile_to
+
+
+MAIN = "int main(void) { return MPI_Init(0, 0); }"
+OTHER_MPI = "int MPI_Init(void) { return 0; } int PMPI_Comm_rank(void) { return 0; }"
+SHARED = "-shared", "-fPIC"
+
+
+def test_info_sees_what_a_program_lacks(build):
+    ours = build("ours", MAIN)
+    assert verdict_on(ours)["verdict"] == "encrypted"
+    on_stock = verdict_on(ours, LD_LIBRARY_PATH=STOCK / "lib")
+    assert on_stock["verdict"] == "plaintext" and "encrypted_MPICH" in on_stock["problems"][0]
+
+    soname = "-Wl,-soname,libmpi.so.12"
+    build("libnewer.so", "MPI_Init() {} MPI_From_the_future() {}", *SHARED, soname, compiler="gcc")
+    newer = "int main(int n) { return n > 5 ? MPI_From_the_future() : MPI_Init(0, 0); }"
+    for flags in [], SHARED:
+        program_or_module = build("newer", newer, *flags, "-lnewer", compiler="gcc")
+        info = verdict_on(program_or_module, LD_LIBRARY_PATH=STAGE / "lib")
+        assert info["problems"] == ["undefined symbol: MPI_From_the_future"]
+        assert info["verdict"] == "not-starting"
+
+    helper = build("libhelper.so", "int help(void) { return 0; }", *SHARED, compiler="gcc")
+    user = build("user", "int main(void) { return help() + MPI_Init(0, 0); }", "-lhelper")
+    assert verdict_on(user)["verdict"] == "encrypted"
+    build("libhelper.so", "", *SHARED, compiler="gcc")
+    assert verdict_on(user)["problems"] == ["undefined symbol: help"]
+    helper.write_text("not a library")
+    assert verdict_on(user)["verdict"] == "not-starting"
+    helper.unlink()
+    assert "library not found: libhelper.so" in verdict_on(user)["problems"]
+
+
+def test_info_expects_a_module_to_lack_its_interpreters_symbols():
+    (module,) = Path(find_spec("mpi4py").origin).parent.glob("MPI.mpich.*.so")
+    assert verdict_on(module, LD_LIBRARY_PATH=STAGE / "lib")["verdict"] == "encrypted"
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [("libmpi_abi.so.0", "int MPI_Init;"), ("libmpi.so.40", OTHER_MPI), ("libsite.so", OTHER_MPI)],
+)
+def test_info_sees_any_plaintext_mpi_even_beside_ours(build, name, code):
+    build(name, code, *SHARED, compiler="gcc")
+    for compiler in "gcc", STAGE / "bin/mpicc":
+        flags = "-Wl,--no-as-needed", f"-l:{name}"
+        info = verdict_on(build("a.out", "int main(void) {}", *flags, compiler=compiler))
+        assert info["verdict"] == "plaintext"
+        assert [each["name"] for each in info["libraries"] if not each["encrypted"]] == [name]
+
+
+def test_info_tells_a_static_mpi_from_a_profiling_tool(build):
+    for flags, compiler in (["-static"], "gcc"), (["-s"], STAGE / "bin/mpicc"):
+        info = verdict_on(
+            build("static", OTHER_MPI + "int main(void) {}", *flags, compiler=compiler)
+        )
+        assert info["verdict"] == "plaintext" and "statically" in info["message"]
+    build("libtool.so", "int MPI_Init(void) { return PMPI_Init(0, 0); }", *SHARED)
+    assert verdict_on(build("profiled", MAIN, "-ltool"))["verdict"] == "encrypted"
+
+
+def test_info_on_damaged_files_and_odd_names(build, tmp_path):
+    whole = build("whole", MAIN).read_bytes()
+    for content in b"", whole[:40], whole[:200], whole[:32] + b"\xff" * 32 + whole[64:]:
+        (tmp_path / "damaged").write_bytes(content)
+        assert not verdict_on(tmp_path / "damaged")["encrypted"]
+    assert verdict_on(tmp_path / "none")["verdict"] == "unknown"
+    odd = build(os.fsdecode(b'"caf\xc3\xa9\\ \xe9'), MAIN)
+    assert json.loads(empich("info", "-f", "json", odd).stdout)["program"].endswith(
+        '"café\\ \ufffd'
+    )
 
 
 def test_bench_runs_every_case(cluster):

@@ -66,7 +66,9 @@ def test_a_shared_library_linked_or_opened(tmp_path):
     library = build(tmp_path, "c", "-shared", "-fPIC", "-Wl,-z,defs", *TRIMMED, output="libmain.so")
     call("gcc", library, "-o", tmp_path / "a.out")
     expect_refusal(tmp_path / "a.out")
-    expect_refusal(sys.executable, "-c", "import ctypes, sys; ctypes.CDLL(sys.argv[1]).main()", library)
+    expect_refusal(
+        sys.executable, "-c", "import ctypes, sys; ctypes.CDLL(sys.argv[1]).main()", library
+    )
 
 
 def test_pkg_config(tmp_path):
@@ -88,7 +90,9 @@ def test_cmake(tmp_path):
 def test_a_plaintext_library_of_another_name_ahead_of_ours(tmp_path):
     """Debian's is called libmpich.so.12, so both are loaded."""
     stock = (STOCK / "lib/libmpi.so.12").read_bytes()
-    (other := tmp_path / "other.so").write_bytes(stock.replace(b"libmpi.so.12\0", b"libipm.so.12\0"))
+    (other := tmp_path / "other.so").write_bytes(
+        stock.replace(b"libmpi.so.12\0", b"libipm.so.12\0")
+    )
     program = build(tmp_path, "c")
     expect_refusal(program, env={"LD_PRELOAD": other})
     assert str(other) in call(program, env={"LD_PRELOAD": other}, check=False)

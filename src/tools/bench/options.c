@@ -49,24 +49,12 @@ static _Noreturn void show_help(void)
     exit(em_cli_finish(EM_EXIT_OK));
 }
 
-static int read_name(const char *text, const char *what, const char *const *names)
-{
-    char choices[128] = "";
-    for (int i = 0; names[i]; i++) {
-        if (strcasecmp(text, names[i]) == 0)
-            return i;
-        size_t used = strlen(choices);
-        snprintf(choices + used, sizeof choices - used, "%s%s", i ? ", " : "", names[i]);
-    }
-    em_cli_refuse(COMMAND, "unknown %s '%s'; choose from %s", what, text, choices);
-}
-
 static int read_names(char *text, const char *what, const char *const *names, int *chosen)
 {
     char *items[EM_CLI_MAX_ITEMS];
     int count = em_cli_split(COMMAND, text, items);
     for (int i = 0; i < count; i++)
-        chosen[i] = read_name(items[i], what, names);
+        chosen[i] = em_cli_read_name(COMMAND, items[i], what, names);
     return count;
 }
 
@@ -109,7 +97,7 @@ static void apply_option(em_bench_options *options, int code, char **argv)
         options->seconds = em_cli_read_seconds(COMMAND, optarg);
         break;
     case 'f':
-        options->format = (em_format)read_name(optarg, "format", em_format_names);
+        options->format = (em_format)em_cli_read_name(COMMAND, optarg, "format", em_format_names);
         break;
     case 'h':
         show_help();

@@ -1,6 +1,6 @@
-/* From winners to rules, and from rules to a file. */
+#include "tools/tune/rules.h"
+
 #include "tools/cli.h"
-#include "tools/tune.h"
 
 #include <errno.h>
 #include <limits.h>

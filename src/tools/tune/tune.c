@@ -1,7 +1,9 @@
 /* The command line of `empich tune`, and its walk over layouts and sizes. */
-#include "tools/tune.h"
+#include "tools/tune/tune.h"
 
 #include "tools/cli.h"
+#include "tools/library.h"
+#include "tools/tune/rules.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -11,7 +13,7 @@
 #define DEFAULT_SIZES "8,64,256,1K,4K,16K,64K,128K,256K,1M,4M,16M"
 #define DEFAULT_SECONDS 0.03
 
-enum { LAYOUT_STEP = 4, MAX_STEPS = 20, BAR_WIDTH = 30, NAP_NANOSECONDS = 20 * 1000 * 1000 };
+enum { LAYOUT_STEP = 4, MAX_STEPS = 20, BAR_WIDTH = 30, SLEEP_NANOSECONDS = 20 * 1000 * 1000 };
 
 typedef struct {
     const char *output;
@@ -22,9 +24,9 @@ typedef struct {
 
     int rank;
     em_location place;
-    int races_done, race_count;
+    int timings_done, timing_count;
     em_table table; /* on rank 0 */
-} session;
+} tuning;
 
 static _Noreturn void show_help(void)
 {
@@ -47,7 +49,7 @@ static int compare_sizes(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-static void read_options(session *tune, int argc, char **argv)
+static void read_options(tuning *tune, int argc, char **argv)
 {
     static const struct option known[] = {
         {"output", required_argument, NULL, 'o'}, {"sizes", required_argument, NULL, 's'},
@@ -80,27 +82,27 @@ static void read_options(session *tune, int argc, char **argv)
 }
 
 /* Not only on a terminal: under mpiexec, standard error is always a pipe. */
-static void show_progress(const session *tune)
+static void show_progress(const tuning *tune)
 {
-    if (tune->rank != 0 || tune->quiet || tune->race_count == 0)
+    if (tune->rank != 0 || tune->quiet || tune->timing_count == 0)
         return;
     char bar[BAR_WIDTH + 1] = "";
     for (int i = 0; i < BAR_WIDTH; i++)
-        bar[i] = i < BAR_WIDTH * tune->races_done / tune->race_count ? '#' : '.';
-    fprintf(stderr, "\rtuning [%s] %3d%%%s", bar, 100 * tune->races_done / tune->race_count,
-            tune->races_done == tune->race_count ? "\n" : "");
+        bar[i] = i < BAR_WIDTH * tune->timings_done / tune->timing_count ? '#' : '.';
+    fprintf(stderr, "\rtuning [%s] %3d%%%s", bar, 100 * tune->timings_done / tune->timing_count,
+            tune->timings_done == tune->timing_count ? "\n" : "");
 }
 
 /* Ranks outside the layout sleep, so that they take no processor time from those in it. */
-static void rest_until_all_are_done(void)
+static void sleep_until_all_are_done(void)
 {
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Ibarrier(MPI_COMM_WORLD, &request);
     for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = SLEEP_NANOSECONDS}, NULL);
 }
 
-static void tune_layout(session *tune, int hosts, int ranks_per_host)
+static void tune_layout(tuning *tune, int hosts, int ranks_per_host)
 {
     MPI_Comm comm = MPI_COMM_NULL;
     bool inside = tune->place.host < hosts && tune->place.rank_on_host < ranks_per_host;
@@ -108,9 +110,9 @@ static void tune_layout(session *tune, int hosts, int ranks_per_host)
     if (inside) {
         em_winners winners[EM_CLI_MAX_ITEMS];
         for (int i = 0; i < tune->size_count; i++) {
-            winners[i] =
-                em_tune_race(comm, tune->sizes[i], tune->seconds, i ? winners[i - 1].any : NULL);
-            tune->races_done++;
+            winners[i] = em_tune_find_winners(comm, tune->sizes[i], tune->seconds,
+                                              i ? winners[i - 1].any : NULL);
+            tune->timings_done++;
             show_progress(tune);
         }
         em_table_key layout = {.nodes = (uint64_t)hosts,
@@ -119,7 +121,7 @@ static void tune_layout(session *tune, int hosts, int ranks_per_host)
             em_tune_add_rules(&tune->table, layout, tune->sizes, winners, tune->size_count);
         MPI_Comm_free(&comm);
     }
-    rest_until_all_are_done();
+    sleep_until_all_are_done();
 }
 
 /* `top`, and about a quarter of each number before, down to 1. Returns how many. */
@@ -133,13 +135,13 @@ static int list_steps(int top, int steps[MAX_STEPS])
 }
 
 /* Smallest first, because the first rule that fits a call decides. */
-static void tune_layouts(session *tune)
+static void tune_layouts(tuning *tune)
 {
     int hosts[MAX_STEPS];
     int ranks[MAX_STEPS];
     int host_steps = list_steps(tune->place.hosts, hosts);
     int rank_steps = list_steps(tune->place.most_ranks_on_host, ranks);
-    tune->race_count = (host_steps * rank_steps - 1) * tune->size_count;
+    tune->timing_count = (host_steps * rank_steps - 1) * tune->size_count;
     show_progress(tune);
     for (int h = host_steps - 1; h >= 0; h--)
         for (int r = rank_steps - 1; r >= 0; r--)
@@ -147,7 +149,7 @@ static void tune_layouts(session *tune)
                 tune_layout(tune, hosts[h], ranks[r]);
 }
 
-static int save(session *tune, em_error *error)
+static int save(tuning *tune, em_error *error)
 {
     char comment[128];
     snprintf(comment, sizeof comment,
@@ -159,7 +161,7 @@ static int save(session *tune, em_error *error)
     return 0;
 }
 
-static int check_job(session *tune, em_error *error)
+static int check_job(tuning *tune, em_error *error)
 {
     if (tune->place.hosts == 1 && tune->place.most_ranks_on_host == 1)
         return em_fail(error, "one rank has nothing to tune; start it under mpiexec, with as many "
@@ -168,7 +170,7 @@ static int check_job(session *tune, em_error *error)
 }
 
 /* Rank 0 takes the step, and all learn whether it worked. */
-static bool on_first_rank(session *tune, int (*step)(session *, em_error *))
+static bool on_first_rank(tuning *tune, int (*step)(tuning *, em_error *))
 {
     em_error error;
     bool failed = tune->rank == 0 && step(tune, &error) != 0;
@@ -179,9 +181,10 @@ static bool on_first_rank(session *tune, int (*step)(session *, em_error *))
 
 int em_tune_main(int argc, char **argv)
 {
-    session tune = {.seconds = DEFAULT_SECONDS};
+    tuning tune = {.seconds = DEFAULT_SECONDS};
     int provided = 0;
     read_options(&tune, argc, argv);
+    em_require_our_library(COMMAND);
     MPI_Init(NULL, NULL);
     MPI_T_init_thread(MPI_THREAD_SINGLE, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &tune.rank);

@@ -1,13 +1,13 @@
-/* Which algorithm is fastest, on one communicator at one size. */
+#include "tools/tune/winners.h"
+
 #include "tools/bench/options.h"
-#include "tools/tune.h"
 
 #include <math.h>
 #include <stdio.h>
 
 #define SETTING "MPIR_CVAR_ENCRYPT_ALLREDUCE"
 /* One timing can be unlucky, so whatever comes this close to the best is timed again. */
-#define SECOND_CHANCE 1.3
+#define RETIME_WITHIN 1.3
 /* A change of algorithm must gain this much, or noise would fill the table with rules. */
 #define MARGIN 1.05
 
@@ -15,7 +15,7 @@ typedef struct {
     MPI_Comm comm;
     size_t bytes;
     double seconds;
-} track;
+} conditions;
 
 static void choose_algorithm(const char *name)
 {
@@ -31,35 +31,35 @@ static void choose_algorithm(const char *name)
     MPI_T_cvar_handle_free(&handle);
 }
 
-static double time_sum(const track *race, const em_algorithm *algorithm, em_element element)
+static double time_sum(const conditions *trial, const em_algorithm *algorithm, em_element element)
 {
     em_point point = {.kind = em_case_find("allreduce"),
-                      .comm = race->comm,
-                      .bytes = race->bytes,
+                      .comm = trial->comm,
+                      .bytes = trial->bytes,
                       .element = element,
                       .operation = EM_SUM};
     em_timing timing = {0};
     choose_algorithm(algorithm->name);
-    em_point_measure(&point, race->seconds, &timing);
+    em_point_measure(&point, trial->seconds, &timing);
     choose_algorithm("auto");
     if (!timing.correct) {
         fprintf(stderr, "empich tune: %s gave a wrong sum of %zu bytes; please report this\n",
-                algorithm->name, race->bytes);
+                algorithm->name, trial->bytes);
         MPI_Abort(MPI_COMM_WORLD, EM_EXIT_FAILED);
     }
     return timing.median;
 }
 
 /* All ranks hold the same timings, so they take the same decisions. */
-static const em_algorithm *fastest_sealed(const track *race, const em_algorithm *previous)
+static const em_algorithm *fastest_sealed(const conditions *trial, const em_algorithm *previous)
 {
     double times[EM_ALGORITHM_COUNT] = {0};
     int best = 0;
     for (int pass = 0; pass < 2; pass++) {
         for (int i = 0; i < EM_ALGORITHM_COUNT; i++) {
-            if (i == EM_HEAR || (pass > 0 && times[i] > SECOND_CHANCE * times[best]))
+            if (i == EM_HEAR || (pass > 0 && times[i] > RETIME_WITHIN * times[best]))
                 continue;
-            double time = time_sum(race, &em_algorithms[i], EM_DOUBLE);
+            double time = time_sum(trial, &em_algorithms[i], EM_DOUBLE);
             times[i] = pass > 0 ? fmin(times[i], time) : time;
             best = times[i] < times[best] ? i : best;
         }
@@ -69,26 +69,27 @@ static const em_algorithm *fastest_sealed(const track *race, const em_algorithm 
     return &em_algorithms[best];
 }
 
-static const em_algorithm *hear_or(const track *race, const em_algorithm *sealed,
-                                   em_element element)
+static const em_algorithm *hear_if_faster(const conditions *trial, const em_algorithm *sealed,
+                                          em_element element)
 {
     const em_algorithm *hear = &em_algorithms[EM_HEAR];
     for (int pass = 0; pass < 2; pass++) {
-        double masked = time_sum(race, hear, element);
-        if (MARGIN * masked > time_sum(race, sealed, element))
+        double masked = time_sum(trial, hear, element);
+        if (MARGIN * masked > time_sum(trial, sealed, element))
             return sealed;
     }
     return hear;
 }
 
-em_winners em_tune_race(MPI_Comm comm, size_t bytes, double seconds, const em_algorithm *previous)
+em_winners em_tune_find_winners(MPI_Comm comm, size_t bytes, double seconds,
+                                const em_algorithm *previous)
 {
-    const track race = {comm, bytes, seconds};
-    em_winners winners = {.any = fastest_sealed(&race, previous)};
+    const conditions trial = {comm, bytes, seconds};
+    em_winners winners = {.any = fastest_sealed(&trial, previous)};
     winners.integer_sum = winners.float_sum = winners.any;
     if (em_job_locate(comm).hosts > 1) {
-        winners.integer_sum = hear_or(&race, winners.any, EM_INT);
-        winners.float_sum = hear_or(&race, winners.any, EM_DOUBLE);
+        winners.integer_sum = hear_if_faster(&trial, winners.any, EM_INT);
+        winners.float_sum = hear_if_faster(&trial, winners.any, EM_DOUBLE);
     }
     return winners;
 }
