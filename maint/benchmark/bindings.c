@@ -30,7 +30,7 @@ static void run_point(em_point *point, long iterations)
                           .op = MPI_Op_c2f(point->op),
                           .request = MPI_Request_c2f(point->request),
                           .peer = point->peer,
-                          .leads = point->leads});
+                          .sends_first = point->sends_first});
 }
 
 int em_bench_through(int argc, char **argv, void (*run)(const em_batch *batch))

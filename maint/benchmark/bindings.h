@@ -13,7 +13,7 @@ typedef struct {
     long iterations;
     int call;
     int count, type, op, request;
-    int peer, leads;
+    int peer, sends_first;
 } em_batch;
 
 /* `empich bench`, with `run` making each batch of calls. */

@@ -8,7 +8,7 @@ subroutine em_run_in_fortran(batch) bind(c)
         type(c_ptr) :: send, receive
         integer(c_size_t) :: bytes
         integer(c_long) :: iterations
-        integer(c_int) :: call, count, datatype, op, request, peer, leads
+        integer(c_int) :: call, count, datatype, op, request, peer, sends_first
     end type
     integer, parameter :: pingpong = 0, allreduce = 1, iallreduce = 2, persistent = 3, tag = 1
 
@@ -28,10 +28,10 @@ subroutine em_run_in_fortran(batch) bind(c)
     do i = 1, batch%iterations
         select case (batch%call)
         case (pingpong)
-            if (batch%leads /= 0) call send_to_peer()
+            if (batch%sends_first /= 0) call send_to_peer()
             call MPI_Recv(receive, batch%count, datatype, batch%peer, tag, MPI_COMM_WORLD, &
                           MPI_STATUS_IGNORE)
-            if (batch%leads == 0) call send_to_peer()
+            if (batch%sends_first == 0) call send_to_peer()
         case (allreduce)
             call MPI_Allreduce(send, receive, batch%count, datatype, op, MPI_COMM_WORLD)
         case (iallreduce)

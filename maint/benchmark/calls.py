@@ -21,13 +21,13 @@ class Batch(ctypes.Structure):
         ("bytes", ctypes.c_size_t),
         ("iterations", ctypes.c_long),
         *((name, ctypes.c_int) for name in ("call", "count", "type", "op", "request")),
-        *((name, ctypes.c_int) for name in ("peer", "leads")),
+        *((name, ctypes.c_int) for name in ("peer", "sends_first")),
     )
 
 
 def run(address: int) -> None:
     batch = Batch.from_address(address)
-    world, call, peer, leads = MPI.COMM_WORLD, batch.call, batch.peer, batch.leads
+    world, call, peer, sends_first = MPI.COMM_WORLD, batch.call, batch.peer, batch.sends_first
     datatype, op = MPI.Datatype.f2py(batch.type), MPI.Op.f2py(batch.op)
     request = MPI.Prequest.f2py(batch.request)
     send, receive = (
@@ -36,10 +36,10 @@ def run(address: int) -> None:
     )
     for _ in range(batch.iterations):
         if call == PINGPONG:
-            if leads:
+            if sends_first:
                 world.Send(send, peer)
             world.Recv(receive, peer)
-            if not leads:
+            if not sends_first:
                 world.Send(send, peer)
         elif call == ALLREDUCE:
             world.Allreduce(send, receive, op)

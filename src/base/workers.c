@@ -10,8 +10,9 @@
 
 #include "base/clock.h"
 
-/* Long enough to bridge the sending of one chunk, so that a message pays for one wake-up. */
-#define LINGER_SECONDS 200e-6
+/* An idle worker polls this long before it sleeps. That outlasts the sending of one chunk, so a
+ * message of many chunks wakes it only once. */
+#define POLL_SECONDS 200e-6
 
 typedef struct {
     pthread_t thread;
@@ -50,7 +51,7 @@ static void *work(void *argument)
     while (!atomic_load(&pool.stopping)) {
         double last_task = em_now();
         while (self - pool.workers < atomic_load(&pool.wanted) &&
-               em_now() - last_task < LINGER_SECONDS) {
+               em_now() - last_task < POLL_SECONDS) {
             if (run_one_task())
                 last_task = em_now();
             else
@@ -62,13 +63,13 @@ static void *work(void *argument)
     return NULL;
 }
 
-/* Threads do not cross a fork. */
+/* The child of a fork has none of the threads. */
 static void forget_workers(void)
 {
     memset(&pool, 0, sizeof pool);
 }
 
-static void watch_forks(void)
+static void register_fork_handler(void)
 {
     pthread_atfork(NULL, NULL, forget_workers);
 }
@@ -76,7 +77,7 @@ static void watch_forks(void)
 static void start_workers(int wanted)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
+    pthread_once(&once, register_fork_handler);
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);

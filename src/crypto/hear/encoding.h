@@ -3,7 +3,7 @@
 #define EM_CRYPTO_HEAR_ENCODING_H
 
 #include "crypto/hear/lanes.h"
-#include "crypto/hear/scheme.h"
+#include "crypto/hear/types.h"
 
 /* A run of lanes short enough for its masks to stay in the first-level cache. */
 typedef struct {
@@ -12,8 +12,8 @@ typedef struct {
     const void *in;
     void *out;
     const void *scales;
-    const void *apply;  /* the mask to put on; unmasking has none */
-    const void *cancel; /* the mask whose inverse to put on */
+    const void *apply;  /* the mask to add; unmasking has none */
+    const void *cancel; /* the mask to subtract */
 } em_hear_tile;
 
 typedef struct em_hear_encoding {

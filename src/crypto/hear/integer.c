@@ -33,27 +33,27 @@ DEFINE_ENCODING(exclusive_or, XOR_8, 8)
 
 /* Logicals are counted. OR asks whether anyone was true, AND whether anyone was false, and XOR
  * looks at the count's lowest bit. */
-struct vote {
-    int64_t no, yes;
+struct counting {
+    int64_t false_value, true_value;
     bool counts_false;
-    uint16_t telling_bits;
+    uint16_t result_bits;
 };
 
-static inline struct vote vote_of(const em_hear_scheme *scheme)
+static inline struct counting counting_of(const em_hear_scheme *scheme)
 {
-    return (struct vote){.no = scheme->type.false_value,
-                         .yes = scheme->type.true_value,
-                         .counts_false = scheme->op == EM_HEAR_LAND,
-                         .telling_bits = scheme->op == EM_HEAR_LXOR ? 1 : UINT16_MAX};
+    return (struct counting){.false_value = scheme->type.false_value,
+                             .true_value = scheme->type.true_value,
+                             .counts_false = scheme->op == EM_HEAR_LAND,
+                             .result_bits = scheme->op == EM_HEAR_LXOR ? 1 : UINT16_MAX};
 }
 
 #define DEFINE_LOGICAL(bits, lane_bits)                                                            \
     EM_DEFINE_ADDITIVE(logical_##bits##_in_##lane_bits, u##bits, lane_bits,                        \
-                       const struct vote vote = vote_of(tile->scheme),                             \
-                       (value != (em_u##bits)vote.no) != vote.counts_false,                        \
-                       ((total & vote.telling_bits) != 0) != vote.counts_false                     \
-                           ? (em_u##bits)vote.yes                                                  \
-                           : (em_u##bits)vote.no)                                                  \
+                       const struct counting counting = counting_of(tile->scheme),                 \
+                       (value != (em_u##bits)counting.false_value) != counting.counts_false,       \
+                       ((total & counting.result_bits) != 0) != counting.counts_false              \
+                           ? (em_u##bits)counting.true_value                                       \
+                           : (em_u##bits)counting.false_value)                                     \
     DEFINE_ENCODING(logical_##bits##_in_##lane_bits, ADD_##lane_bits, bits)
 
 DEFINE_LOGICAL(8, 8)
@@ -120,7 +120,7 @@ DEFINE_PRODUCT(32, 32)
 DEFINE_PRODUCT(64, 64)
 
 static const struct {
-    const em_hear_encoding *sum, *product, *logical_of_few, *logical_of_many;
+    const em_hear_encoding *sum, *product, *logical_in_8, *logical_in_16;
 } by_size[] = {
     [1] = {&sum_8, &product_8, &logical_8_in_8, &logical_8_in_16},
     [2] = {&sum_16, &product_16, &logical_16_in_8, &logical_16_in_16},
@@ -139,5 +139,5 @@ const em_hear_encoding *em_hear_integer_encoding(em_hear_op op, size_t size, uin
     if (op == EM_HEAR_BXOR)
         return &exclusive_or;
     bool count_fits_a_byte = op == EM_HEAR_LXOR || participants <= UINT8_MAX;
-    return count_fits_a_byte ? by_size[size].logical_of_few : by_size[size].logical_of_many;
+    return count_fits_a_byte ? by_size[size].logical_in_8 : by_size[size].logical_in_16;
 }

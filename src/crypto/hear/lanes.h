@@ -1,4 +1,4 @@
-/* What the loops in this folder are written with. */
+/* Types and macros for the loops of this folder. A lane is one masked word. */
 #ifndef EM_CRYPTO_HEAR_LANES_H
 #define EM_CRYPTO_HEAR_LANES_H
 

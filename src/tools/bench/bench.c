@@ -11,7 +11,7 @@ typedef struct {
     int rank;
     double init_seconds;
     bool measured, wrong;
-} session;
+} benchmark;
 
 static double now(void)
 {
@@ -20,7 +20,7 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-static void start_mpi(session *bench)
+static void start_mpi(benchmark *bench)
 {
     bool threaded = false;
     for (int i = 0; i < bench->options.case_count; i++)
@@ -44,7 +44,7 @@ static void start_mpi(session *bench)
     bench->output.format = bench->options.format;
 }
 
-static void time_sizes(session *bench, em_point *point)
+static void time_sizes(benchmark *bench, em_point *point)
 {
     const em_bench_options *options = &bench->options;
     for (int i = 0; i < (point->kind->sizeless ? 1 : options->size_count); i++) {
@@ -60,7 +60,7 @@ static void time_sizes(session *bench, em_point *point)
     }
 }
 
-static void time_case(session *bench, const em_case *kind)
+static void time_case(benchmark *bench, const em_case *kind)
 {
     const em_bench_options *options = &bench->options;
     if (!kind->reduces) {
@@ -78,7 +78,7 @@ static void time_case(session *bench, const em_case *kind)
                                           .operation = (em_operation)options->operations[j]});
 }
 
-static int conclude(const session *bench)
+static int report_faults(const benchmark *bench)
 {
     const char *fault = NULL;
     if (bench->wrong)
@@ -93,7 +93,7 @@ static int conclude(const session *bench)
 
 int em_bench_main_with(int argc, char **argv, void (*run)(em_point *point, long iterations))
 {
-    session bench = {0};
+    benchmark bench = {0};
     em_bench_read_options(argc, argv, &bench.options);
     start_mpi(&bench);
 
@@ -108,7 +108,7 @@ int em_bench_main_with(int argc, char **argv, void (*run)(em_point *point, long 
     if (bench.rank == 0)
         em_output_end(&bench.output);
 
-    int status = em_cli_finish(conclude(&bench));
+    int status = em_cli_finish(report_faults(&bench));
     MPI_Finalize();
     return status;
 }

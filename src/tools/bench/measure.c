@@ -36,9 +36,9 @@ em_location em_job_locate(MPI_Comm comm)
 static int partner_of_first(const em_point *point)
 {
     bool same_host = em_job_locate(point->comm).host == 0;
-    bool far = point->kind->partners == EM_PARTNERS_FAR;
-    int partner = (int)em_job_maximum(point->comm, same_host != far ? point->rank : 0);
-    return partner == 0 && far ? point->ranks - 1 : partner;
+    bool other_host = point->kind->partners == EM_PARTNERS_OTHER_HOST;
+    int partner = (int)em_job_maximum(point->comm, same_host != other_host ? point->rank : 0);
+    return partner == 0 && other_host ? point->ranks - 1 : partner;
 }
 
 static bool choose_peer(em_point *point)
@@ -52,13 +52,13 @@ static bool choose_peer(em_point *point)
         int half = point->ranks / 2;
         if (rank < 2 * half)
             point->peer = rank < half ? rank + half : rank - half;
-        point->leads = rank < half;
+        point->sends_first = rank < half;
         return half > 0;
     }
     int partner = partner_of_first(point);
     if (rank == 0 || rank == partner)
         point->peer = partner - rank;
-    point->leads = rank == 0;
+    point->sends_first = rank == 0;
     return partner > 0;
 }
 

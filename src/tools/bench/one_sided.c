@@ -22,7 +22,7 @@ static void prepare_read(em_point *point)
 
 static void repeat(em_point *point, long iterations, void (*call)(const em_point *))
 {
-    if (!point->leads)
+    if (!point->sends_first)
         return;
     MPI_Win_lock(MPI_LOCK_SHARED, point->peer, 0, point->window);
     for (long i = 0; i < iterations; i++) {
@@ -76,25 +76,25 @@ static bool holds_peer_data(em_point *point, long times)
 
 static bool check_put(em_point *point)
 {
-    return point->leads || holds_peer_data(point, 1);
+    return point->sends_first || holds_peer_data(point, 1);
 }
 
 static bool check_get(em_point *point)
 {
-    return !point->leads || holds_peer_data(point, 1);
+    return !point->sends_first || holds_peer_data(point, 1);
 }
 
 static bool check_accumulate(em_point *point)
 {
-    return point->leads || holds_peer_data(point, point->iterations_done);
+    return point->sends_first || holds_peer_data(point, point->iterations_done);
 }
 
 const em_case em_cases_one_sided[] = {
-    {"put", "MPI_Put and a flush", EM_PARTNERS_FAR, .prepare = prepare_write, .run = run_put,
+    {"put", "MPI_Put and a flush", EM_PARTNERS_OTHER_HOST, .prepare = prepare_write, .run = run_put,
      .check = check_put},
-    {"get", "MPI_Get and a flush", EM_PARTNERS_FAR, .prepare = prepare_read, .run = run_get,
+    {"get", "MPI_Get and a flush", EM_PARTNERS_OTHER_HOST, .prepare = prepare_read, .run = run_get,
      .check = check_get},
-    {"accumulate", "MPI_Accumulate of doubles and a flush", EM_PARTNERS_FAR,
+    {"accumulate", "MPI_Accumulate of doubles and a flush", EM_PARTNERS_OTHER_HOST,
      .prepare = prepare_write, .run = run_accumulate, .check = check_accumulate},
     {0},
 };

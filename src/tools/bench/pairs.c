@@ -14,14 +14,14 @@ enum {
     LONG_BLOCK = 128 /* doubles */
 };
 
-static void bounce(const em_point *point, char *receive, int count, MPI_Datatype type, int tag,
-                   long iterations)
+static void ping_pong(const em_point *point, char *receive, int count, MPI_Datatype type, int tag,
+                      long iterations)
 {
     for (long i = 0; i < iterations; i++) {
-        if (point->leads)
+        if (point->sends_first)
             MPI_Send(point->send, count, type, point->peer, tag, point->comm);
         MPI_Recv(receive, count, type, point->peer, tag, point->comm, MPI_STATUS_IGNORE);
-        if (!point->leads)
+        if (!point->sends_first)
             MPI_Send(point->send, count, type, point->peer, tag, point->comm);
     }
 }
@@ -55,7 +55,7 @@ static void prepare_pingpong(em_point *point)
 
 static void run_pingpong(em_point *point, long iterations)
 {
-    bounce(point, point->receive, point->count, point->type, TAG, iterations);
+    ping_pong(point, point->receive, point->count, point->type, TAG, iterations);
 }
 
 static bool check_pingpong(em_point *point)
@@ -109,7 +109,7 @@ static bool check_strided_blocks(em_point *point)
 
 static void run_strided(em_point *point, long iterations)
 {
-    bounce(point, point->receive, 1, point->layout, TAG, iterations);
+    ping_pong(point, point->receive, 1, point->layout, TAG, iterations);
 }
 
 typedef struct {
@@ -117,14 +117,14 @@ typedef struct {
     int index;
     long iterations;
     pthread_t thread;
-} player;
+} thread_work;
 
-static void *play(void *argument)
+static void *run_one_thread(void *argument)
 {
-    const player *self = argument;
+    const thread_work *self = argument;
     const em_point *point = self->point;
-    bounce(point, slot(point, self->index), point->count, point->type, TAG + self->index,
-           self->iterations);
+    ping_pong(point, slot(point, self->index), point->count, point->type, TAG + self->index,
+              self->iterations);
     return NULL;
 }
 
@@ -135,16 +135,16 @@ static void prepare_threads(em_point *point)
 
 static void run_threads(em_point *point, long iterations)
 {
-    player players[THREADS];
+    thread_work threads[THREADS];
     for (int i = 0; i < THREADS; i++) {
-        players[i] = (player){.point = point, .index = i, .iterations = iterations};
-        if (pthread_create(&players[i].thread, NULL, play, &players[i]) != 0) {
+        threads[i] = (thread_work){.point = point, .index = i, .iterations = iterations};
+        if (pthread_create(&threads[i].thread, NULL, run_one_thread, &threads[i]) != 0) {
             fputs("empich: cannot start a thread; check 'ulimit -u'\n", stderr);
             MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
         }
     }
     for (int i = 0; i < THREADS; i++)
-        pthread_join(players[i].thread, NULL);
+        pthread_join(threads[i].thread, NULL);
 }
 
 static bool check_threads(em_point *point)
@@ -160,7 +160,7 @@ static int window_length(const em_point *point)
     return fitting < MIN_WINDOW ? MIN_WINDOW : fitting;
 }
 
-static void move_window(const em_point *point, bool sends, bool receives)
+static void exchange_window(const em_point *point, bool sends, bool receives)
 {
     MPI_Request requests[2 * MAX_WINDOW];
     MPI_Status statuses[2 * MAX_WINDOW];
@@ -182,19 +182,20 @@ static void prepare_stream(em_point *point)
 
 static void run_stream(em_point *point, long iterations)
 {
-    char receipt = 0;
+    char acknowledgement = 0;
     for (long i = 0; i < iterations; i++) {
-        move_window(point, point->leads, !point->leads);
-        if (point->leads)
-            MPI_Recv(&receipt, 1, MPI_CHAR, point->peer, TAG, point->comm, MPI_STATUS_IGNORE);
+        exchange_window(point, point->sends_first, !point->sends_first);
+        if (point->sends_first)
+            MPI_Recv(&acknowledgement, 1, MPI_CHAR, point->peer, TAG, point->comm,
+                     MPI_STATUS_IGNORE);
         else
-            MPI_Send(&receipt, 1, MPI_CHAR, point->peer, TAG, point->comm);
+            MPI_Send(&acknowledgement, 1, MPI_CHAR, point->peer, TAG, point->comm);
     }
 }
 
 static bool check_stream(em_point *point)
 {
-    return point->leads || check_slots(point, window_length(point));
+    return point->sends_first || check_slots(point, window_length(point));
 }
 
 static void prepare_both_ways(em_point *point)
@@ -205,7 +206,7 @@ static void prepare_both_ways(em_point *point)
 static void run_both_ways(em_point *point, long iterations)
 {
     for (long i = 0; i < iterations; i++)
-        move_window(point, true, true);
+        exchange_window(point, true, true);
 }
 
 static bool check_both_ways(em_point *point)
@@ -219,19 +220,19 @@ static void prepare_rate(em_point *point)
 }
 
 const em_case em_cases_pairs[] = {
-    {"pingpong", "one message there and back, between hosts", EM_PARTNERS_FAR,
+    {"pingpong", "one message there and back, between hosts", EM_PARTNERS_OTHER_HOST,
      .prepare = prepare_pingpong, .run = run_pingpong, .check = check_pingpong},
     {"pingpong-node", "the same within one host", EM_PARTNERS_SAME_HOST,
      .prepare = prepare_pingpong, .run = run_pingpong, .check = check_pingpong},
-    {"strided", "ping-pong of every second double", EM_PARTNERS_FAR, .prepare = prepare_strided,
-     .run = run_strided, .check = check_strided},
-    {"strided-blocks", "ping-pong of every second KiB", EM_PARTNERS_FAR,
+    {"strided", "ping-pong of every second double", EM_PARTNERS_OTHER_HOST,
+     .prepare = prepare_strided, .run = run_strided, .check = check_strided},
+    {"strided-blocks", "ping-pong of every second KiB", EM_PARTNERS_OTHER_HOST,
      .prepare = prepare_strided_blocks, .run = run_strided, .check = check_strided_blocks},
-    {"threads", "two threads' ping-pongs at once; only run when named", EM_PARTNERS_FAR,
+    {"threads", "two threads' ping-pongs at once; only run when named", EM_PARTNERS_OTHER_HOST,
      .threaded = true, .prepare = prepare_threads, .run = run_threads, .check = check_threads},
-    {"bandwidth", "up to 64 messages in flight, one way", EM_PARTNERS_FAR,
+    {"bandwidth", "up to 64 messages in flight, one way", EM_PARTNERS_OTHER_HOST,
      .prepare = prepare_stream, .run = run_stream, .check = check_stream},
-    {"bibandwidth", "the same in both directions at once", EM_PARTNERS_FAR,
+    {"bibandwidth", "the same in both directions at once", EM_PARTNERS_OTHER_HOST,
      .prepare = prepare_both_ways, .run = run_both_ways, .check = check_both_ways},
     {"rate", "half of the ranks stream to the other half", EM_PARTNERS_HALVES,
      .prepare = prepare_rate, .run = run_stream, .check = check_stream},

@@ -13,10 +13,10 @@ typedef struct em_point em_point;
 
 /* Who talks to whom. A case is left out of a job that has no such ranks. */
 typedef enum {
-    EM_PARTNERS_ALL,       /* a collective */
-    EM_PARTNERS_FAR,       /* rank 0 and one on another host, if there is another host */
-    EM_PARTNERS_SAME_HOST, /* rank 0 and one on its host */
-    EM_PARTNERS_HALVES,    /* each rank of the lower half and one of the upper half */
+    EM_PARTNERS_ALL,        /* a collective */
+    EM_PARTNERS_OTHER_HOST, /* rank 0 and one on another host, if there is another host */
+    EM_PARTNERS_SAME_HOST,  /* rank 0 and one on its host */
+    EM_PARTNERS_HALVES,     /* each rank of the lower half and one of the upper half */
 } em_partners;
 
 typedef struct {
@@ -57,8 +57,8 @@ struct em_point {
 
     /* Set before prepare(). */
     int rank, ranks;
-    int peer;   /* MPI_PROC_NULL on a rank that sits this case out */
-    bool leads; /* the partner that sends first */
+    int peer; /* MPI_PROC_NULL on a rank that takes no part in this case */
+    bool sends_first;
 
     /* Set by prepare(); whatever it creates here is freed with the point. */
     MPI_Datatype type;
