@@ -8,6 +8,9 @@
 
 void em_complain(const char *format, ...) EM_PRINTF(1);
 
+/* The first such line from any thread, or NULL. */
+const char *em_first_complaint(void);
+
 #define em_give_up(...) (em_complain(__VA_ARGS__), exit(EXIT_FAILURE))
 
 /* Ends the process because `feature` would open a connection that is not sealed. */
