@@ -39,6 +39,15 @@ FUZZERS = {
     ),
     "handshake": (3000, [bytes(77), b"\x01" + bytes(76)]),
     "location": (50000, [b"host\0\x10\x27" + bytes(10) + b"\xff\xff\x0a\x4d\x00\x01" + bytes(16)]),
+    "mpiexec_input": (
+        30000,
+        [
+            b"\xef\xbb\xbfa: 2 user=u # c\r\n[fd00::1]:3,b slots=1 max_slots=2 binding=user:0,1",
+            "a 2 queue\n".encode("utf-16"),
+            b"r[1-2]n[08-09,7]x,b 4(x6),2",
+            b"-genv A 'b c' -outfile %r -hosts a\n-n=2 p \"q\" \\\n r : s # t\n",
+        ],
+    ),
     "tunnel": (3000, [bytes(200), b"\x01" + bytes(199)]),
     "ucx_framing": (
         6000,

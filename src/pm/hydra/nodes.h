@@ -1,0 +1,22 @@
+/* Hydra's list of nodes, from our parsers. On bad input each function prints why and exits. */
+#ifndef EM_PM_HYDRA_NODES_H
+#define EM_PM_HYDRA_NODES_H
+
+#include <stdbool.h>
+
+struct HYD_node;
+
+struct HYD_node *em_nodes_from_file(const char *path);
+struct HYD_node *em_nodes_from_list(const char *list);
+
+/* The allocation of the scheduler that Hydra calls `scheduler`, or NULL if there is none. */
+struct HYD_node *em_nodes_from_scheduler(const char *scheduler, bool needs_counts);
+
+/* Checks that no node gets more than it may when `ranks` are dealt out. */
+void em_nodes_check_room(const struct HYD_node *nodes, int ranks);
+
+/* Whether ranks can learn their nodes from `mapping`, Hydra's text for `node_of_rank`. If not, they
+ * compare their hosts' names. */
+bool em_nodes_mapping_is_usable(char *mapping, const int *node_of_rank, int ranks);
+
+#endif
