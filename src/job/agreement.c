@@ -7,6 +7,7 @@
 #include "crypto/secret.h"
 #include "job/abort.h"
 #include "job/directory.h"
+#include "job/network.h"
 #include "job/tree.h"
 #include "job/wait.h"
 #include "net/tree_shape.h"
@@ -43,7 +44,7 @@ static void start_waiting(const char *whom, int connections)
 
 static void wait_within_limit(void)
 {
-    if (em_net_progress())
+    if (em_net_progress(em_network))
         return;
     double now = em_now_coarse();
     waiting.polled_seconds += fmin(now - waiting.last_poll, LONGEST_GAP_SECONDS);
@@ -116,9 +117,9 @@ void em_agreement_run(void)
             em_random(job_value, sizeof job_value);
         else
             hear_from_parent(job_value);
-        em_net_answer_with(job_value);
+        em_net_answer_with(em_network, job_value);
         tell_children(job_value);
-        em_net_dial_with(job_value);
+        em_net_dial_with(em_network, job_value);
     }
     json_object_put(settings);
     settings = NULL;

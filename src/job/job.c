@@ -9,6 +9,7 @@
 #include "job/audit.h"
 #include "job/cores.h"
 #include "job/directory.h"
+#include "job/network.h"
 #include "job/report.h"
 #include "job/secret.h"
 #include "job/settings.h"
@@ -18,8 +19,24 @@
 /* For handshakes under way and the wire's own use. */
 #define SPARE_DESCRIPTORS 160
 
-static void fail(const char *text)
+static void locate(void *context, em_peer_id peer, em_location *location)
 {
+    (void)context;
+    em_directory_locate(peer.rank, location);
+}
+
+static int count_threads(void *context)
+{
+    (void)context;
+    return em_threads_now();
+}
+
+static void fail(void *context, em_net_failure cause, const char *text)
+{
+    (void)context;
+    /* Usually the peer has failed, and the launcher is about to end this rank and report that. */
+    if (cause == EM_NET_PEER_LOST)
+        sleep(2);
     em_abort("%s", text);
 }
 
@@ -40,10 +57,10 @@ static void state_facts(const em_net_config *config, const em_job_secret *secret
     em_report_fact("provider", em_provider_name(em_provider_best()));
     em_report_fact("provider_why", em_provider_reason());
     em_report_fact("key_source", secret->source);
-    em_report_fact("wire", config->wire->name);
-    em_report_fact("wire_why",
-                   config->wire == &em_wire_tcp ? "the default" : "set by MPIR_CVAR_ENCRYPT_WIRE");
-    em_report_fact("interface", MPIR_Process.size > 1 ? config->wire->describe() : "none");
+    em_report_fact("wire", config->wire_type->name);
+    em_report_fact("wire_why", config->wire_type == &em_wire_tcp ? "the default"
+                                                                 : "set by MPIR_CVAR_ENCRYPT_WIRE");
+    em_report_fact("interface", MPIR_Process.size > 1 ? em_net_interfaces(em_network) : "none");
     em_report_fact("interface_why",
                    MPIR_Process.size == 1              ? "the job has one rank"
                    : config->wire_options.interface[0] ? "set by MPIR_CVAR_ENCRYPT_IFACE"
@@ -55,7 +72,7 @@ static void agree_on_transport(const em_net_config *config)
 {
     char text[2 * EM_HASH_BYTES + 1];
     em_agree_on("the version of Encrypted MPICH", EM_VERSION);
-    em_agree_on("MPIR_CVAR_ENCRYPT_WIRE", config->wire->name);
+    em_agree_on("MPIR_CVAR_ENCRYPT_WIRE", config->wire_type->name);
     snprintf(text, sizeof text, "%d", MPIR_CVAR_ENCRYPT_REKEY_BYTES);
     em_agree_on("MPIR_CVAR_ENCRYPT_REKEY_BYTES", text);
     uint8_t digest[EM_HASH_BYTES];
@@ -68,7 +85,7 @@ static int start_network(const em_net_config *config, em_error *error)
 {
     em_address address;
     make_room_for_sockets();
-    if (em_net_start(config, &address, error) != 0)
+    if (!(em_network = em_net_start(config, &address, error)))
         return -1;
     return em_directory_publish(&address, error);
 }
@@ -80,9 +97,9 @@ static int start(em_net_config *config, em_error *error)
     const em_job_secret *secret = em_job_secret_start(error);
     if (!secret)
         return -1;
-    config->key = secret->key;
-    config->job_id = secret->job_id;
-    if (config->size > 1 && start_network(config, error) != 0)
+    config->job.key = secret->key;
+    config->job.id = secret->job_id;
+    if (config->job.size > 1 && start_network(config, error) != 0)
         return -1;
     state_facts(config, secret);
     agree_on_transport(config);
@@ -93,11 +110,11 @@ static int start(em_net_config *config, em_error *error)
 void em_job_start(const em_net_callbacks *messages)
 {
     em_net_config config = {.rank = MPIR_Process.rank,
-                            .size = MPIR_Process.size,
+                            .job.size = MPIR_Process.size,
                             .wire_options.single_host = MPIR_Process.num_nodes == 1,
                             .callbacks = *messages};
-    config.callbacks.locate = em_directory_locate;
-    config.callbacks.threads = em_threads_now;
+    config.callbacks.locate = locate;
+    config.callbacks.threads = count_threads;
     config.callbacks.fail = fail;
     em_wait_start();
     em_error error;
@@ -108,7 +125,7 @@ void em_job_start(const em_net_callbacks *messages)
 
 static void count_traffic(void)
 {
-    em_net_counts counts = MPIR_Process.size > 1 ? em_net_count() : (em_net_counts){0};
+    em_net_counts counts = MPIR_Process.size > 1 ? em_net_count(em_network) : (em_net_counts){0};
     em_report_count("bytes", "sealed", counts.sealed);
     em_report_count("bytes", "opened", counts.opened);
     if (counts.concealed_sent + counts.concealed_received == 0)
@@ -119,7 +136,7 @@ static void count_traffic(void)
 
 static void wait_for_network(void)
 {
-    if (!em_net_progress())
+    if (!em_net_progress(em_network))
         em_idle();
 }
 
@@ -145,7 +162,8 @@ void em_job_stop(void)
 {
     sum_counts();
     if (MPIR_Process.size > 1)
-        em_net_stop(em_idle);
+        em_net_stop(em_network, em_idle);
+    em_network = NULL;
     em_audit_complete();
     if (MPIR_Process.rank == 0 && MPIR_CVAR_ENCRYPT_REPORT)
         em_report_print(stderr);

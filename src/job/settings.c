@@ -64,13 +64,13 @@ static int read_wire(em_net_config *config, em_error *error)
 {
     const char *name = MPIR_CVAR_ENCRYPT_WIRE;
     if (!name[0] || strcasecmp(name, "tcp") == 0) {
-        config->wire = &em_wire_tcp;
+        config->wire_type = &em_wire_tcp;
         return 0;
     }
     if (strcasecmp(name, "ucx") != 0)
         return em_fail(error, "MPIR_CVAR_ENCRYPT_WIRE is \"%s\". Set it to tcp or ucx.", name);
 #ifdef HAVE_UCX
-    config->wire = &em_wire_ucx;
+    config->wire_type = &em_wire_ucx;
     return 0;
 #else
     return em_fail(error,
@@ -122,5 +122,6 @@ int em_read_settings(em_net_config *config, em_error *error)
     config->wire_options.port_low = ports.low;
     config->wire_options.port_high = ports.high;
     config->wire_options.timeout_seconds = MPIR_CVAR_ENCRYPT_TIMEOUT;
+    config->wire_options.allow_ucx_tcp = MPIR_CVAR_ENCRYPT_UCX_TCP;
     return 0;
 }

@@ -1,6 +1,6 @@
 #include "job/tree.h"
 
-#include "net/net.h"
+#include "job/network.h"
 #include "net/tree_shape.h"
 
 typedef struct {
@@ -25,7 +25,7 @@ static void send_to(int rank, const char *note)
     em_message message = {
         .handler = EM_TREE_HANDLER, .header = note, .header_size = strlen(note) + 1};
     MPIR_Assertp(message.header_size <= EM_HEADER_MAX_BYTES);
-    em_net_send(rank, &message);
+    em_net_send(em_network, em_in_own_job(rank), &message);
 }
 
 static const char *receive(inbox *box, em_tree_wait *wait)
@@ -40,7 +40,7 @@ void em_tree_send_down(const char *note, em_tree_wait *wait)
 {
     for (int i = 0; i < child_count(); i++)
         send_to(child(i), note);
-    while (child_count() > 0 && em_net_is_sending())
+    while (child_count() > 0 && em_net_is_sending(em_network))
         wait();
 }
 

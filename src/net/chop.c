@@ -46,10 +46,11 @@ static uint64_t divide_up(uint64_t a, uint64_t b)
 }
 
 static size_t model_chunk_bytes(const em_chop_costs *costs, uint64_t size, int threads,
-                                bool backlog)
+                                bool others_are_queued)
 {
-    double others = 2 * costs->cipher_seconds / threads + COPY_SECONDS;
-    double best = backlog ? INFINITY : sqrt((double)size * costs->send_seconds / others);
+    double other_stages = 2 * costs->cipher_seconds / threads + COPY_SECONDS;
+    double best =
+        others_are_queued ? INFINITY : sqrt((double)size * costs->send_seconds / other_stages);
     size_t packets_max =
         em_min_size((size_t)threads * PACKETS_PER_THREAD_MAX, EM_CHUNK_MAX_BYTES / PACKET_BYTES);
     double packets = fmin(fmax(round(best / PACKET_BYTES), threads), (double)packets_max);
@@ -57,10 +58,10 @@ static size_t model_chunk_bytes(const em_chop_costs *costs, uint64_t size, int t
 }
 
 em_chop em_chop_plan(const em_chop_costs *costs, uint64_t size, int threads, size_t chunk_bytes,
-                     bool backlog)
+                     bool others_are_queued)
 {
     if (chunk_bytes == 0)
-        chunk_bytes = model_chunk_bytes(costs, size, threads, backlog);
+        chunk_bytes = model_chunk_bytes(costs, size, threads, others_are_queued);
     em_chop chop = {.threads = threads,
                     .segments = (int)divide_up(chunk_bytes, EM_RECORD_MAX_BODY)};
     /* Every thread gets the same share. */

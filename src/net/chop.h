@@ -1,4 +1,5 @@
-/* (k,t)-chopping: how a payload is cut into k chunks, each of segments that t threads share. */
+/* (k,t)-chopping. A payload is cut into k chunks, each of which goes to the wire in one call. A
+ * chunk is cut into segments, one record each, which t threads seal at once. */
 #ifndef EM_NET_CHOP_H
 #define EM_NET_CHOP_H
 
@@ -30,9 +31,9 @@ typedef struct {
 /* Times the cipher on this machine. */
 double em_chop_measure_cipher(void);
 
-/* `chunk_bytes` is 0 to let the model choose. With `backlog`, other messages keep the pipeline full
- * and this one need not fill it quickly. */
+/* `chunk_bytes` is 0 to let the model choose. If other messages are queued, they keep the pipeline
+ * full, and this one need not fill it quickly. */
 em_chop em_chop_plan(const em_chop_costs *costs, uint64_t size, int threads, size_t chunk_bytes,
-                     bool backlog);
+                     bool others_are_queued);
 
 #endif

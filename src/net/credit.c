@@ -1,7 +1,11 @@
 /* Flow control for payloads sent before the receiver has asked for them. */
-#include "net/peer.h"
+#include "net/net.h"
 
 #include "base/bytes.h"
+#include "net/peer.h"
+#include "net/queue.h"
+
+#define BUDGET_BYTES ((uint64_t)32 << 20)
 
 /* Each grant is a share of what is left, so the budget holds however many peers there are. */
 #define GRANT_SHARE 8
@@ -10,33 +14,34 @@ static void send_credit(em_peer *peer, uint64_t size)
 {
     uint8_t count[EM_ENVELOPE_COUNT_BYTES];
     em_store_le(count, size, sizeof count);
-    em_peer_send_control(
+    em_queue_control(
         peer, EM_ENVELOPE_CREDIT,
         &(em_message){.mode = EM_SEND_URGENT, .header = count, .header_size = sizeof count});
 }
 
-void em_net_offer_credit(int rank)
+void em_net_offer_credit(em_net *net, em_peer_id id)
 {
-    em_peer *peer = em_net.peers[rank];
-    if (peer->credit_granted > 0 || em_net.credit_budget / GRANT_SHARE < EM_FREE_EAGER_BYTES)
+    em_peer *peer = em_peer_find(net, id);
+    uint64_t grant = (BUDGET_BYTES - net->credit_granted) / GRANT_SHARE;
+    if (peer->credit_granted > 0 || grant < EM_FREE_EAGER_BYTES)
         return;
-    peer->credit_granted = em_net.credit_budget / GRANT_SHARE;
-    em_net.credit_budget -= peer->credit_granted;
-    send_credit(peer, peer->credit_granted);
+    peer->credit_granted = grant;
+    net->credit_granted += grant;
+    send_credit(peer, grant);
 }
 
-bool em_net_take_credit(int rank, uint64_t size)
+bool em_net_take_credit(em_net *net, em_peer_id id, uint64_t size)
 {
-    em_peer *peer = em_net.peers[rank];
+    em_peer *peer = em_peer_find(net, id);
     if (!peer || peer->credit < size)
         return false;
     peer->credit -= size;
     return true;
 }
 
-void em_net_return_credit(int rank, uint64_t size)
+void em_net_return_credit(em_net *net, em_peer_id id, uint64_t size)
 {
-    em_peer *peer = em_net.peers[rank];
+    em_peer *peer = em_peer_find(net, id);
     peer->credit_owed += size;
     if (peer->credit_owed < peer->credit_granted / 4)
         return;

@@ -2,9 +2,15 @@
 #ifndef EM_NET_LOCATION_H
 #define EM_NET_LOCATION_H
 
-#include "net/net.h"
+#include "net/wire.h"
 
+#define EM_HOST_NAME_BYTES 65
 #define EM_ENTRY_MAX_BYTES (EM_HOST_NAME_BYTES + EM_ADDRESS_MAX_BYTES)
+
+typedef struct {
+    em_address address;
+    char host[EM_HOST_NAME_BYTES];
+} em_location;
 
 /* Writes the entry for `address` on this host, and returns its size. */
 size_t em_location_write(char entry[EM_ENTRY_MAX_BYTES], const em_address *address);

@@ -1,254 +1,205 @@
-/* Start, progress, watching over open connections, and the end. */
-#include "net/peer.h"
+/* A network's start, progress and end. */
+#include "net/net.h"
 
-#include <errno.h>
-#include <math.h>
-#include <pthread.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/clock.h"
 #include "base/workers.h"
+#include "net/dial.h"
+#include "net/failure.h"
+#include "net/link.h"
+#include "net/listen.h"
+#include "net/peer.h"
+#include "net/pending.h"
+#include "net/queue.h"
+#include "net/receive.h"
+#include "net/watch.h"
 
 #define READY_STREAMS_MAX 64
-#define CREDIT_BUDGET_BYTES ((uint64_t)32 << 20)
-#define FIRST_PATIENCE_SECONDS 10.0
-/* Between two polls of a rank that is waiting. */
-#define LONGEST_GAP_SECONDS 0.05
+#define SWEEP_SECONDS 1.0
 
-em_net_state em_net;
-
-static double last_timer_check, next_sweep, next_liveness_check;
-
-static void forbid_use_in_child(void)
+static void free_net(em_net *net)
 {
-    em_net.forbidden = "a forked child of a rank cannot call MPI. End it with _exit, or use exec";
+    em_buffer_pool_stop(&net->buffers);
+    for (int job = 0; job < EM_JOBS_MAX; job++)
+        free(net->jobs[job].peers);
+    free(net);
 }
 
-static void watch_forks(void)
+static em_net *new_net(const em_net_config *config)
 {
-    pthread_atfork(NULL, NULL, forbid_use_in_child);
+    em_net *net = calloc(1, sizeof *net);
+    if (!net)
+        return NULL;
+    net->config = *config;
+    em_known_job *own = &net->jobs[EM_OWN_JOB];
+    own->config = config->job;
+    own->peers = calloc((size_t)config->job.size, sizeof(em_peer *));
+    em_queue_start(net);
+    em_pending_start(net);
+    em_listen_start(net);
+    if (own->peers && em_buffer_pool_start(&net->buffers))
+        return net;
+    free_net(net);
+    return NULL;
 }
 
-/* Not through the `fail` callback: in a child that would end the parent's job. */
-void em_net_refuse_use(void)
+em_net *em_net_start(const em_net_config *config, em_address *own, em_error *error)
 {
-    fprintf(stderr, "Encrypted MPICH: %s.\n", em_net.forbidden);
-    _exit(1);
-}
-
-void em_net_fatal(const char *format, ...)
-{
-    em_net.forbidden = "MPI was called while the job was ending";
-    em_error error;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(error.text, sizeof error.text, format, arguments);
-    va_end(arguments);
-    em_net.config.callbacks.fail(error.text);
-    abort();
-}
-
-const char *em_rank_text(int rank, char *text)
-{
-    em_location location;
-    em_net.config.callbacks.locate(rank, &location);
-    snprintf(text, EM_RANK_TEXT_BYTES, "rank %d on host %s", rank, location.host);
-    return text;
-}
-
-void em_peer_forged(const em_peer *peer)
-{
-    char from[EM_RANK_TEXT_BYTES], to[EM_RANK_TEXT_BYTES];
-    em_net_fatal("authentication failed for a record from %s to %s: the network changed, replayed "
-                 "or dropped data. None of it reached the program. Check the path between these "
-                 "hosts for tampering or faulty hardware.",
-                 em_rank_text(peer->rank, from), em_rank_text(em_net.config.rank, to));
-}
-
-void em_peer_lost(const em_peer *peer, int error_number)
-{
-    /* Usually the peer has aborted. The launcher should get to report that, not this echo of it. */
-    sleep(2);
-    char far[EM_RANK_TEXT_BYTES], near[EM_RANK_TEXT_BYTES];
-    em_net_fatal("%s lost its connection to %s (%s): that rank ended without MPI_Finalize, or the "
-                 "network cut the connection. Look for that rank's own error first.",
-                 em_rank_text(em_net.config.rank, near), em_rank_text(peer->rank, far),
-                 error_number == EPIPE ? "no authenticated close" : strerror(error_number));
-}
-
-void *em_net_alloc(size_t size)
-{
-    void *memory = malloc(size);
-    if (!memory)
-        em_net_fatal("out of memory. Use fewer ranks per node, or fewer outstanding messages.");
-    return memory;
-}
-
-em_peer *em_peer_get(int rank)
-{
-    em_net_check_usable();
-    em_peer *peer = em_net.peers[rank];
-    if (peer)
-        return peer;
-    peer = em_net.peers[rank] = em_net_alloc(sizeof *peer);
-    *peer = (em_peer){.rank = rank, .open_threads = 1};
-    STAILQ_INIT(&peer->urgent);
-    STAILQ_INIT(&peer->queued);
-    STAILQ_INIT(&peer->sealed);
-    LIST_INSERT_HEAD(&em_net.all_peers, peer, all);
-    return peer;
-}
-
-int em_net_start(const em_net_config *config, em_address *own, em_error *error)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
-    em_net = (em_net_state){.config = *config,
-                            .credit_budget = CREDIT_BUDGET_BYTES,
-                            .costs.send_seconds = EM_SEND_SECONDS};
-    em_net.patience = fmin(FIRST_PATIENCE_SECONDS, config->wire_options.timeout_seconds);
-    STAILQ_INIT(&em_net.due_peers);
-    STAILQ_INIT(&em_net.finished);
-    if (config->wire->start(&config->wire_options, own, error) != 0)
-        return -1;
-    em_net.peers = calloc((size_t)config->size, sizeof(em_peer *));
-    return em_net.peers ? 0 : em_fail(error, "out of memory for a job of %d ranks", config->size);
-}
-
-/* The network can drop a connection's last record, or lengthen one so that it never completes, and
- * both ends would then wait for ever. More records turn either into a failed authentication. */
-static void expose_stalls(em_peer *peer)
-{
-    if (++peer->quiet_sweeps_out == 2)
-        em_peer_send_control(peer, EM_ENVELOPE_FILLER, &(em_message){.mode = EM_SEND_URGENT});
-    if (peer->in && ++peer->quiet_sweeps_in == 2)
-        em_peer_send_control(peer, EM_ENVELOPE_STALLED, &(em_message){.mode = EM_SEND_URGENT});
-}
-
-static void sweep_peers(double now)
-{
-    bool check_liveness = now >= next_liveness_check;
-    if (check_liveness)
-        next_liveness_check = now + em_net.config.wire_options.timeout_seconds / 4.0;
-    next_sweep = now + 1;
-    em_peer *peer;
-    LIST_FOREACH(peer, &em_net.all_peers, all)
-    {
-        if (!peer->link)
-            continue;
-        if (check_liveness && em_net.config.wire->is_dead(peer->link->stream))
-            em_peer_lost(peer, ETIMEDOUT);
-        expose_stalls(peer);
+    em_net_forbid_in_children();
+    em_net *net = new_net(config);
+    if (!net) {
+        em_fail(error,
+                "rank %d is out of memory for its network buffers. Raise its limit (ulimit -v), or "
+                "use fewer ranks per node.",
+                config->rank);
+        return NULL;
     }
+    if ((net->wire = config->wire_type->start(&config->wire_options, own, error)))
+        return net;
+    free_net(net);
+    return NULL;
 }
 
-static void check_times(void)
+const char *em_net_interfaces(const em_net *net)
 {
-    double now = em_now_coarse();
-    if (now == last_timer_check)
-        return;
-    em_net.attention += fmin(now - last_timer_check, LONGEST_GAP_SECONDS);
-    last_timer_check = now;
-    em_link_check_times(now);
-    em_dial_check_times(now);
-    if (now >= next_sweep)
-        sweep_peers(now);
+    return net->config.wire_type->interfaces(net->wire);
 }
 
-static bool serve_wire(void)
+void em_net_answer_with(em_net *net, const uint8_t job_value[EM_JOB_VALUE_BYTES])
+{
+    memcpy(net->jobs[EM_OWN_JOB].answer_value, job_value, EM_JOB_VALUE_BYTES);
+}
+
+void em_net_dial_with(em_net *net, const uint8_t job_value[EM_JOB_VALUE_BYTES])
+{
+    memcpy(net->jobs[EM_OWN_JOB].dial_value, job_value, EM_JOB_VALUE_BYTES);
+    net->jobs[EM_OWN_JOB].has_started = true;
+}
+
+em_message *em_net_send(em_net *net, em_peer_id to, const em_message *message)
+{
+    em_peer *peer = em_peer_get(net, to);
+    em_message *queued = em_queue_message(peer, message);
+    if (!peer->link)
+        em_dial_start(peer);
+    return queued;
+}
+
+int em_net_probe(em_net *net, em_peer_id id, em_error *error)
+{
+    if (em_is_same_peer(id, em_in_own_job(net->config.rank)))
+        return 1;
+    em_peer *peer = em_peer_get(net, id);
+    return peer->link ? 1 : em_dial_probe(peer, error);
+}
+
+static bool serve_link(em_link *link)
+{
+    if (link->stage == EM_LINK_OPEN) {
+        em_peer *peer = em_peer_find(link->net, link->far_end);
+        bool has_received = em_receive_from(peer);
+        return (peer->out && em_queue_flush(peer)) || has_received;
+    }
+    if (link->stage == EM_LINK_DROPPED)
+        return false;
+    return em_link_is_outgoing(link) ? em_dial_advance(link) : em_listen_advance(link);
+}
+
+static bool serve_wire(em_net *net)
 {
     em_stream *ready[READY_STREAMS_MAX];
-    int count = em_net.config.wire->poll(ready, READY_STREAMS_MAX);
+    int count = net->config.wire_type->poll(net->wire, ready, READY_STREAMS_MAX);
     bool worked = false;
     for (int i = 0; i < count; i++) {
         em_link *link = ready[i] ? ready[i]->owner : NULL;
-        if (!link) {
-            worked |= em_link_accept_waiting();
-        } else if (link->stage != EM_LINK_OPEN) {
-            worked |= em_link_advance(link);
-        } else {
-            em_peer *peer = em_net.peers[link->rank];
-            worked |= em_peer_receive(peer);
-            worked |= peer->out && em_peer_flush(peer);
-        }
+        worked |= link ? serve_link(link) : em_listen_accept(net);
     }
     return worked;
 }
 
-bool em_net_progress(void)
+static void check_times(em_net *net)
+{
+    if (em_now_coarse() == net->polled.last_poll)
+        return;
+    em_polled_time_advance(&net->polled);
+    em_listen_check_times(net);
+    em_dial_check_times(net);
+    if (net->polled.last_poll < net->next_sweep)
+        return;
+    net->next_sweep = net->polled.last_poll + SWEEP_SECONDS;
+    em_dial_sweep(net);
+    em_watch_sweep(net);
+}
+
+bool em_net_progress(em_net *net)
 {
     em_net_check_usable();
-    if (em_net.in_progress)
+    if (net->in_progress)
         return false;
-    em_net.epoch++;
-    em_net.in_progress = true;
-    bool worked = em_flush_due_peers();
-    worked |= serve_wire();
-    check_times();
-    em_link_free_dropped();
+    net->epoch++;
+    net->in_progress = true;
+    bool worked = em_queue_flush_due(net);
+    worked |= serve_wire(net);
+    check_times(net);
+    em_pending_free_dropped(net);
     /* Replies that the callbacks queued leave together. */
-    worked |= em_flush_due_peers();
-    while (em_report_sent()) {
-        em_flush_due_peers();
+    worked |= em_queue_flush_due(net);
+    while (em_queue_report_finished(net)) {
+        em_queue_flush_due(net);
         worked = true;
     }
-    em_net.in_progress = false;
+    net->in_progress = false;
     return worked;
 }
 
-bool em_net_is_in_progress(void)
+bool em_net_is_in_progress(const em_net *net)
 {
-    return em_net.in_progress;
+    return net->in_progress;
 }
 
-bool em_net_is_sending(void)
+bool em_net_is_sending(const em_net *net)
 {
-    return em_net.unreported > 0;
+    return net->unreported > 0;
 }
 
-em_net_counts em_net_count(void)
+em_net_counts em_net_count(const em_net *net)
 {
-    return em_net.counts;
+    return net->counts;
 }
 
 /* Returns true once every connection has closed in both directions. */
-static bool close_peers(void)
+static bool close_peers(em_net *net)
 {
     bool closed = true;
     em_peer *peer;
-    LIST_FOREACH(peer, &em_net.all_peers, all)
+    LIST_FOREACH(peer, &net->all_peers, all)
     {
         if (!peer->link)
             continue;
-        em_peer_send_control(peer, EM_ENVELOPE_CLOSE, &(em_message){0});
+        em_queue_control(peer, EM_ENVELOPE_CLOSE, &(em_message){0});
         closed &= peer->close_received;
     }
-    return closed && !em_net_is_sending();
+    return closed && !em_net_is_sending(net);
 }
 
-void em_net_stop(void (*idle)(void))
+void em_net_stop(em_net *net, void (*idle)(void))
 {
-    while (!close_peers()) {
-        if (!em_net_progress())
+    em_net_check_usable();
+    while (!close_peers(net)) {
+        if (!em_net_progress(net))
             idle();
     }
-    em_link_stop();
-    while (!LIST_EMPTY(&em_net.all_peers)) {
-        em_peer *peer = LIST_FIRST(&em_net.all_peers);
-        LIST_REMOVE(peer, all);
-        em_dial_end(peer);
+    em_pending_stop(net);
+    for (em_peer *peer = LIST_FIRST(&net->all_peers), *next; peer; peer = next) {
+        next = LIST_NEXT(peer, all);
+        em_dial_cancel(peer);
         if (peer->link)
             em_link_free(peer->link);
-        em_buffer_release(&peer->in);
+        em_buffer_release(&net->buffers, &peer->in);
         free(peer);
     }
-    em_net.config.wire->stop();
-    em_buffer_free_pool();
+    net->config.wire_type->stop(net->wire);
     em_workers_stop();
-    free(em_net.peers);
-    em_net.peers = NULL;
+    free_net(net);
 }

@@ -1,11 +1,11 @@
-/* Reads frames from the wire, verifies them and passes them up. Until a record has verified, only
- * its bounded length and its segment bit are used. */
-#include "net/peer.h"
+#include "net/receive.h"
 
 #include <errno.h>
 
 #include "base/bytes.h"
 #include "base/workers.h"
+#include "net/failure.h"
+#include "net/queue.h"
 
 #define READ_BYTES (EM_RECORD_MAX_BODY + EM_HEADER_MAX_BYTES)
 
@@ -14,10 +14,6 @@
 
 /* The start of a frame is moved to the front of the buffer only while that is cheap. */
 #define MOVE_MAX_BYTES 4096
-
-/* Envelopes are opened here, placed so that the header after the prefix is aligned. */
-#define HEADER_ALIGNMENT 16
-static _Alignas(HEADER_ALIGNMENT) uint8_t scratch[HEADER_ALIGNMENT + EM_RECORD_MAX_BODY];
 
 /* Returns true if the buffer starts with a whole frame, and describes it in `record`. Either way,
  * record->size is the frame's size if its header is there, or 0. */
@@ -28,7 +24,7 @@ static bool peek_frame(const em_peer *peer, em_record *record)
     if (available < EM_RECORD_HEADER_BYTES)
         return false;
     if (!em_record_parse(record, peer->in->bytes + peer->in->start))
-        em_peer_forged(peer);
+        em_peer_fail_forged(peer);
     return available >= record->size + EM_RECORD_OVERHEAD;
 }
 
@@ -45,16 +41,19 @@ static bool expects_segments(const em_peer *peer)
 
 static void begin_payload(em_peer *peer, const uint8_t *envelope, uint8_t *header, uint64_t size)
 {
+    const em_net_config *config = &peer->net->config;
     peer->sink = (em_sink){.size = size};
     peer->segment_kind =
         envelope[0] == EM_ENVELOPE_ANNOUNCE ? EM_RECORD_SEGMENT : EM_RECORD_CONCEALED;
-    peer->open_threads = size >= EM_THREADED_MIN_BYTES ? em_net.config.callbacks.threads() : 1;
-    em_net.config.callbacks.announce(peer->rank, envelope[1], header, &peer->sink);
+    peer->open_threads =
+        size >= EM_THREADED_MIN_BYTES ? config->callbacks.threads(config->context) : 1;
+    config->callbacks.announce(config->context, peer->id, envelope[1], header, &peer->sink);
 }
 
 /* Returns false if the envelope, though authentic, breaks the protocol. */
 static bool obey_envelope(em_peer *peer, uint8_t *envelope, size_t size)
 {
+    const em_net_config *config = &peer->net->config;
     if (size < EM_ENVELOPE_PREFIX_BYTES)
         return false;
     uint8_t *header = envelope + EM_ENVELOPE_PREFIX_BYTES;
@@ -66,7 +65,7 @@ static bool obey_envelope(em_peer *peer, uint8_t *envelope, size_t size)
 
     switch (envelope[0]) {
     case EM_ENVELOPE_INLINE:
-        em_net.config.callbacks.deliver(peer->rank, envelope[1], header, rest, rest_size);
+        config->callbacks.deliver(config->context, peer->id, envelope[1], header, rest, rest_size);
         return true;
     case EM_ENVELOPE_ANNOUNCE:
     case EM_ENVELOPE_ANNOUNCE_CONCEALED:
@@ -81,9 +80,9 @@ static bool obey_envelope(em_peer *peer, uint8_t *envelope, size_t size)
         peer->credit += em_load_le(header, header_size);
         return true;
     case EM_ENVELOPE_STALLED:
-        em_peer_send_control(peer, EM_ENVELOPE_FILLER,
-                             &(em_message){.mode = EM_SEND_URGENT,
-                                           .size = EM_RECORD_MAX_BODY - EM_ENVELOPE_PREFIX_BYTES});
+        em_queue_control(peer, EM_ENVELOPE_FILLER,
+                         &(em_message){.mode = EM_SEND_URGENT,
+                                       .size = EM_RECORD_MAX_BODY - EM_ENVELOPE_PREFIX_BYTES});
         return true;
     case EM_ENVELOPE_CLOSE:
         peer->close_received = true;
@@ -95,11 +94,11 @@ static bool obey_envelope(em_peer *peer, uint8_t *envelope, size_t size)
 
 static void open_envelope(em_peer *peer, em_record *record)
 {
-    record->plain = scratch + HEADER_ALIGNMENT - EM_ENVELOPE_PREFIX_BYTES;
+    record->plain = peer->net->envelope + EM_HEADER_ALIGNMENT - EM_ENVELOPE_PREFIX_BYTES;
     take_frame(peer, record);
-    em_net.counts.opened += record->size;
+    peer->net->counts.opened += record->size;
     if (!em_record_open(record) || !obey_envelope(peer, record->plain, record->size))
-        em_peer_forged(peer);
+        em_peer_fail_forged(peer);
 }
 
 typedef struct {
@@ -121,7 +120,7 @@ static int gather_segments(em_peer *peer, em_record next, segment_batch *batch)
     int count = 0;
     do {
         if (next.size == 0 || next.size > sink->size - offset)
-            em_peer_forged(peer);
+            em_peer_fail_forged(peer);
         next.kind = peer->segment_kind;
         next.plain = offset + next.size <= sink->direct_size ? sink->direct + offset
                                                              : em_record_body(next.frame);
@@ -136,21 +135,22 @@ static int gather_segments(em_peer *peer, em_record next, segment_batch *batch)
 
 static void open_segments(em_peer *peer, const em_record *first)
 {
+    const em_net_config *config = &peer->net->config;
     segment_batch batch;
     int count = gather_segments(peer, *first, &batch);
     em_workers_run(peer->open_threads, count, open_segment, &batch);
     for (int i = 0; i < count; i++) {
         const em_record *record = &batch.records[i];
         if (!batch.authentic[i])
-            em_peer_forged(peer);
+            em_peer_fail_forged(peer);
         if (record->plain == em_record_body(record->frame))
-            em_net.config.callbacks.segment(&peer->sink, record->plain, record->size);
+            config->callbacks.segment(config->context, &peer->sink, record->plain, record->size);
         peer->sink.received += record->size;
-        *(record->kind == EM_RECORD_CONCEALED ? &em_net.counts.concealed_received
-                                              : &em_net.counts.opened) += record->size;
+        *(record->kind == EM_RECORD_CONCEALED ? &peer->net->counts.concealed_received
+                                              : &peer->net->counts.opened) += record->size;
     }
     if (!expects_segments(peer))
-        em_net.config.callbacks.complete(&peer->sink);
+        config->callbacks.complete(config->context, &peer->sink);
 }
 
 static void open_frames(em_peer *peer)
@@ -158,7 +158,7 @@ static void open_frames(em_peer *peer)
     em_record record;
     while (peek_frame(peer, &record)) {
         if (peer->close_received)
-            em_peer_forged(peer);
+            em_peer_fail_forged(peer);
         if (record.kind == EM_RECORD_MESSAGE)
             open_envelope(peer, &record);
         else
@@ -189,17 +189,17 @@ static size_t prepare_read(em_peer *peer)
     return wanted;
 }
 
-bool em_peer_receive(em_peer *peer)
+bool em_receive_from(em_peer *peer)
 {
-    if (!peer->in && !(peer->in = em_buffer_take()))
+    if (!peer->in && !(peer->in = em_buffer_take(&peer->net->buffers, EM_RECEIVING)))
         return false;
     size_t total = 0;
     for (bool more = true; more && total < TURN_BYTES;) {
         size_t wanted = prepare_read(peer);
-        ssize_t got = em_net.config.wire->receive(peer->link->stream,
-                                                  peer->in->bytes + peer->in->end, wanted);
+        ssize_t got = peer->net->config.wire_type->receive(peer->link->stream,
+                                                           peer->in->bytes + peer->in->end, wanted);
         if (got < 0 && !peer->close_received)
-            em_peer_lost(peer, errno);
+            em_peer_fail_lost(peer, errno);
         if (got <= 0)
             break;
         peer->in->end += (size_t)got;
@@ -209,6 +209,6 @@ bool em_peer_receive(em_peer *peer)
         more = (size_t)got == wanted;
     }
     if (peer->in->start == peer->in->end)
-        em_buffer_release(&peer->in);
+        em_buffer_release(&peer->net->buffers, &peer->in);
     return total > 0;
 }

@@ -13,7 +13,10 @@
 
 #define EM_ADDRESS_MAX_BYTES 2048
 
-/* Each wire's own stream type begins with this. */
+/* A started wire. Each type casts it to a struct of its own. */
+typedef struct em_wire em_wire;
+
+/* Each type's own struct for a stream begins with this. */
 typedef struct {
     void *owner; /* the caller's; NULL on a stream that has just been accepted */
 } em_stream;
@@ -28,27 +31,28 @@ typedef struct {
     const char *interface;   /* "" to choose */
     int port_low, port_high; /* 0 for any */
     bool single_host;        /* no other host needs to reach this one */
-    int timeout_seconds;     /* after which an unresponsive host counts as dead */
+    int timeout_seconds;     /* a shorter outage ends no stream */
     bool allow_ucx_tcp;      /* MPIR_CVAR_ENCRYPT_UCX_TCP: see docs/ucx.md */
 } em_wire_options;
 
 typedef struct {
     const char *name;
 
-    /* Starts listening. Returns 0 or em_fail(). */
-    int (*start)(const em_wire_options *options, em_address *own, em_error *error);
-    /* Called once every stream is closed. */
-    void (*stop)(void);
+    /* Starts listening. Returns NULL and fills `error` on failure. */
+    em_wire *(*start)(const em_wire_options *options, em_address *own, em_error *error);
+    /* Called once every stream is closed. Frees the wire. */
+    void (*stop)(em_wire *wire);
     /* The interfaces or devices in use, for people. */
-    const char *(*describe)(void);
+    const char *(*interfaces)(const em_wire *wire);
 
     /* An address offers one or more routes, the likeliest first; none if it is malformed. */
     int (*count_routes)(const em_address *address);
     /* Starts to connect. The stream is reported by poll once it can be written or has failed.
-     * Returns NULL and sets errno on failure. */
-    em_stream *(*connect)(const em_address *address, int route);
+     * Returns NULL and sets errno on failure. Here and from `send`, ECONNREFUSED means that the far
+     * host has answered, and nothing listens there. */
+    em_stream *(*connect)(em_wire *wire, const em_address *address, int route);
     /* Returns the next incoming stream, or NULL with errno set: EAGAIN if there is none. */
-    em_stream *(*accept)(void);
+    em_stream *(*accept)(em_wire *wire);
     /* Bytes already sent are still delivered. */
     void (*close)(em_stream *stream);
 
@@ -61,14 +65,15 @@ typedef struct {
 
     /* Drives the wire. Lists up to `capacity` streams that have bytes, room or an end to report,
      * and returns their number. A NULL entry means that accept has work. */
-    int (*poll)(em_stream **ready, int capacity);
-    /* True if the stream's far host has stopped responding. Called now and then. */
+    int (*poll)(em_wire *wire, em_stream **ready, int capacity);
+    /* True if the far host has been out of reach for longer than the timeout. Called at most once a
+     * second. */
     bool (*is_dead)(em_stream *stream);
-} em_wire;
+} em_wire_type;
 
-extern const em_wire em_wire_tcp;
+extern const em_wire_type em_wire_tcp;
 #ifdef HAVE_UCX
-extern const em_wire em_wire_ucx;
+extern const em_wire_type em_wire_ucx;
 #endif
 
 #endif

@@ -6,7 +6,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "net/tcp/liveness.h"
 #include "pm/complain.h"
 
 static const char forged[] = "authentication failed: bytes were changed, replayed or dropped";
@@ -252,7 +251,8 @@ void em_tunnel_tick(em_tunnel *tunnel)
     bool waiting =
         tunnel->state != EM_TUNNEL_OPEN || (tunnel->received > 0 && !tunnel->inbound_ended);
     tunnel->waited = waiting ? tunnel->waited + 1 : 0;
-    if (tunnel->waited > tunnel->timeout || em_socket_is_dead(tunnel->wire, tunnel->timeout))
+    if (tunnel->waited > tunnel->timeout ||
+        em_socket_is_dead(&tunnel->liveness, tunnel->wire, tunnel->timeout))
         fail(tunnel, silent);
     else if (tunnel->owes_filler && wants_local_input(tunnel))
         seal(tunnel, 0); /* which does not verify if the record before it was dropped */

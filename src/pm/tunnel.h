@@ -11,6 +11,7 @@
 
 #include <poll.h>
 
+#include "net/tcp/liveness.h"
 #include "protocol/handshake.h"
 
 #define EM_TUNNEL_MAX_BODY ((size_t)64 << 10)
@@ -38,6 +39,7 @@ typedef struct {
     const em_handshake_terms *terms;
     em_session *session;
     int timeout, waited; /* seconds */
+    em_liveness liveness;
     bool inbound_ended, outbound_ended, wire_lost;
     bool owes_filler;
     size_t received;

@@ -27,30 +27,35 @@ static void take(const uint8_t *bytes, size_t size)
     delivered_bytes += size;
 }
 
-static void on_message(int rank, int handler, void *header, void *payload, size_t size)
+static void on_message(void *context, em_peer_id peer, int handler, void *header, void *payload,
+                       size_t size)
 {
-    CHECK(rank == 1 && handler >= 0 && (uintptr_t)header % 16 == 0);
+    (void)context;
+    CHECK(peer.rank == 1 && handler >= 0 && (uintptr_t)header % 16 == 0);
     take(header, (size_t)((uint8_t *)payload - (uint8_t *)header) + size);
     delivered_bytes += EM_ENVELOPE_PREFIX_BYTES;
 }
 
-static void on_announce(int rank, int handler, void *header, em_sink *sink)
+static void on_announce(void *context, em_peer_id peer, int handler, void *header, em_sink *sink)
 {
-    on_message(rank, handler, header, header, 0);
+    (void)context;
+    on_message(context, peer, handler, header, header, 0);
     CHECK(sink->size > 0 && sink->received == 0);
     free(direct);
     sink->direct_size = em_min_size(direct_size, sink->size);
     sink->direct = direct = malloc(sink->direct_size);
 }
 
-static void on_segment(em_sink *sink, const uint8_t *bytes, size_t size)
+static void on_segment(void *context, em_sink *sink, const uint8_t *bytes, size_t size)
 {
+    (void)context;
     CHECK(size > 0 && size <= sink->size - sink->received);
     take(bytes, size);
 }
 
-static void on_complete(em_sink *sink)
+static void on_complete(void *context, em_sink *sink)
 {
+    (void)context;
     CHECK(sink->received == sink->size);
 }
 
@@ -115,7 +120,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memory.read_limit = read_limits[data[0] >> 6];
     if (setjmp(failed) == 0)
         play(data + 2, data + size);
-    CHECK(delivered_bytes <= authentic_bytes && em_net.peers[1]->sink.received <= authentic_bytes);
+    CHECK(delivered_bytes <= authentic_bytes &&
+          em_peer_find(net, em_in_own_job(1))->sink.received <= authentic_bytes);
     tear_down();
     return 0;
 }

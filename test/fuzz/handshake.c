@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     changed = false;
     if (setjmp(failed) == 0)
         open_connection((em_net_callbacks){0}, choices % 2, feed_masked);
-    CHECK(em_net_count().connections == !changed);
+    CHECK(em_net_count(net).connections == !changed);
     tear_down();
     return 0;
 }

@@ -9,11 +9,10 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static bool started;
+    static em_interfaces own;
     em_error error;
-    if (!started)
-        CHECK(em_tcp_find_interfaces(&(em_wire_options){"", .single_host = true}, &error) == 0);
-    started = true;
+    if (!own.ips)
+        CHECK(em_interfaces_find(&own, &(em_wire_options){"", .single_host = true}, &error) == 0);
 
     em_location location;
     em_location_read(&location, (const char *)data, size);
@@ -26,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     int routes = em_tcp_count_routes(&address);
     CHECK(routes == 0 || address.size == 2 + 16 * (size_t)routes);
     for (int route = 0; route < routes; route++) {
-        em_socket_address target = em_tcp_route(&address, route);
+        em_socket_address target = em_tcp_route(&own, &address, route);
         CHECK(ntohs(target.v4.sin_port) == em_load_le(data + size - address.size, 2));
         CHECK(target.any.sa_family == AF_INET ? memmem(data, size, &target.v4.sin_addr, 4)
                                               : memmem(data, size, &target.v6.sin6_addr, 16));

@@ -6,38 +6,39 @@
 #include <errno.h>
 
 #include "../support/check.h"
-#include "net/ucx/inbox.h"
-#include "net/ucx/path.h"
+#include "net/ucx/table.h"
 
 #define STEP_BYTES 8
 #define STREAMS_MAX 8
 
-/* An action's low three bits are the frame's kind. */
+/* An action's low three bits are the message's kind. */
 enum { MAY_HOLD = 8, HUGE_FIELDS = 16, THEN_SERVE = 32, THEN_CLOSE = 64, SHORT_HEADER = 128 };
 
 struct em_ucx_path {
     int unused;
 };
 
-em_ucx_state em_ucx;
+static em_wire *wire;
+static bool peers_are_gone;
 static ucp_am_recv_callback_t deliver;
 static em_stream *streams[STREAMS_MAX];
 static uint8_t *held[4096];
 static size_t held_count;
 static int path_count;
 
-int em_ucx_worker_start(const em_wire_options *options, ucp_am_recv_callback_t on_message,
-                        em_error *error)
+int em_ucx_worker_start(em_ucx_worker *worker, const em_wire_options *options,
+                        ucp_am_recv_callback_t on_message, void *argument, em_error *error)
 {
-    (void)options, (void)error;
+    (void)options, (void)argument, (void)error;
     deliver = on_message;
-    em_ucx = (em_ucx_state){.address.size = 1, .piece_bytes = 100};
+    *worker = (em_ucx_worker){.address.size = 1, .fragment_bytes = 100};
     return 0;
 }
 
-void em_ucx_worker_stop(void)
+void em_ucx_worker_stop(em_ucx_worker *worker)
 {
-    CHECK(held_count == 0 && path_count == 0 && em_ucx_inbox_total() == 0);
+    (void)worker;
+    CHECK(held_count == 0 && path_count == 0 && ((em_ucx_wire *)wire)->unread.bytes == 0);
 }
 
 static unsigned drive_nothing(ucp_worker_h worker)
@@ -59,18 +60,25 @@ static void release_data(ucp_worker_h worker, void *data)
 
 em_ucp_calls em_ucp = {.ucp_worker_progress = drive_nothing, .ucp_am_data_release = release_data};
 
-bool em_ucx_paths_start(void)
+bool em_ucx_is_out_of_memory(void)
 {
+    return false;
+}
+
+bool em_ucx_paths_start(em_ucx_paths *paths, ucp_worker_h worker)
+{
+    (void)paths, (void)worker;
     return true;
 }
 
-void em_ucx_paths_stop(double deadline)
+void em_ucx_paths_stop(em_ucx_paths *paths, int seconds)
 {
-    (void)deadline;
+    (void)paths, (void)seconds;
 }
 
-em_ucx_path *em_ucx_path_take(const uint8_t *address, size_t size)
+em_ucx_path *em_ucx_path_take(em_ucx_paths *paths, const uint8_t *address, size_t size)
 {
+    (void)paths;
     CHECK(size > 0 && size <= EM_ADDRESS_MAX_BYTES);
     errno = EHOSTUNREACH;
     if (address[size - 1] == UINT8_MAX)
@@ -98,12 +106,13 @@ bool em_ucx_path_is_busy(const em_ucx_path *path)
 
 int em_ucx_path_error(const em_ucx_path *path)
 {
-    return path->unused;
+    return peers_are_gone ? ETIMEDOUT : path->unused;
 }
 
-bool em_ucx_paths_have_failed(void)
+bool em_ucx_paths_have_failed(em_ucx_paths *paths)
 {
-    return false;
+    (void)paths;
+    return peers_are_gone;
 }
 
 static void arrive(const uint8_t *step)
@@ -122,7 +131,7 @@ static void arrive(const uint8_t *step)
     ucp_am_recv_param_t params = {.recv_attr = step[0] & MAY_HOLD ? UCP_AM_RECV_ATTR_FLAG_DATA : 0};
     held[held_count++] = payload;
     ucs_status_t status =
-        deliver(NULL, stored, sizeof stored - !!(step[0] & SHORT_HEADER), payload, size, &params);
+        deliver(wire, stored, sizeof stored - !!(step[0] & SHORT_HEADER), payload, size, &params);
     CHECK(status == UCS_OK || (status == UCS_INPROGRESS && step[0] & MAY_HOLD));
     if (status == UCS_OK)
         release_data(NULL, payload);
@@ -139,12 +148,12 @@ static void close_stream(int index)
 static void serve(size_t read_size)
 {
     em_stream *ready[STREAMS_MAX + 1];
-    int count = em_wire_ucx.poll(ready, STREAMS_MAX + 1);
+    int count = em_wire_ucx.poll(wire, ready, STREAMS_MAX + 1);
     for (int i = 0; i < count; i++)
         CHECK(!ready[i] || *(em_stream **)ready[i]->owner == ready[i]);
     uint8_t *bytes = calloc(1, read_size);
     for (int i = 0; i < STREAMS_MAX; i++) {
-        if (!streams[i] && !(streams[i] = em_wire_ucx.accept()))
+        if (!streams[i] && !(streams[i] = em_wire_ucx.accept(wire)))
             continue;
         streams[i]->owner = &streams[i];
         ssize_t got = em_wire_ucx.receive(streams[i], bytes, read_size);
@@ -161,8 +170,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     em_address address;
     em_error error;
-    /* With no timeout, stopping does not wait for the peers to close. */
-    CHECK(em_wire_ucx.start(&(em_wire_options){.interface = ""}, &address, &error) == 0);
+    peers_are_gone = false;
+    CHECK((wire = em_wire_ucx.start(&(em_wire_options){.interface = ""}, &address, &error)));
     for (; size >= STEP_BYTES && held_count < 4096; data += STEP_BYTES, size -= STEP_BYTES) {
         arrive(data);
         if (data[0] & THEN_SERVE)
@@ -172,6 +181,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     for (int i = 0; i < STREAMS_MAX; i++)
         close_stream(i);
-    em_wire_ucx.stop();
+    peers_are_gone = true;
+    em_wire_ucx.stop(wire);
     return 0;
 }

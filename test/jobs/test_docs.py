@@ -49,6 +49,7 @@ def test_the_commands_run(checkout, page):
         "HOME": checkout.folder,
         "EMPICH_BUILD": BUILD,
         "UCX_TLS": "tcp",
+        "MPIR_CVAR_ENCRYPT_UCX_TCP": 1,
     }
     job = checkout.run(["bash", "-ec", script], env=env, timeout=300)
     assert "with 0 wrong elements" in job.output

@@ -5,6 +5,7 @@
 #include <setjmp.h>
 
 #include "memory_wire.h"
+#include "net/failure.h"
 #include "net/peer.h"
 
 #define READY_BYTES (EM_ENVELOPE_PREFIX_BYTES + EM_RECORD_OVERHEAD)
@@ -13,13 +14,15 @@ static em_session far;
 static jmp_buf failed;
 static int thread_count = 1;
 
-static inline int on_threads(void)
+static inline int on_threads(void *context)
 {
+    (void)context;
     return thread_count;
 }
 
-static inline void on_failure(const char *text)
+static inline void on_failure(void *context, em_net_failure cause, const char *text)
 {
+    (void)context, (void)cause;
     CHECK(strstr(text, "authentication failed") || strstr(text, "cannot connect"));
     longjmp(failed, 1);
 }
@@ -45,11 +48,9 @@ static inline void open_connection(em_net_callbacks callbacks, bool far_end_conn
     callbacks.locate = memory_locate;
     callbacks.threads = on_threads;
     callbacks.fail = on_failure;
-    em_net_config config = {.size = 2,
-                            .key = key,
-                            .job_id = "",
+    em_net_config config = {.job = {.size = 2, .key = key, .id = ""},
                             .rekey_bytes = EM_REKEY_BYTES_MIN,
-                            .wire = &memory_wire,
+                            .wire_type = &memory_wire,
                             .wire_options.timeout_seconds = 3600,
                             .callbacks = callbacks};
     em_handshake_terms terms = {.key = key,
@@ -62,7 +63,7 @@ static inline void open_connection(em_net_callbacks callbacks, bool far_end_conn
     em_error error;
     uint8_t message[EM_HELLO_BYTES];
     uint32_t id;
-    CHECK(em_net_start(&config, &address, &error) == 0);
+    CHECK((net = em_net_start(&config, &address, &error)));
     if (far_end_connects) {
         memory.knocking = true;
         em_handshake_hello(&far, &terms, 1, message);
@@ -71,7 +72,7 @@ static inline void open_connection(em_net_callbacks callbacks, bool far_end_conn
             return;
         CHECK(em_handshake_finish(&far, memory.written));
     } else {
-        CHECK(em_net_probe(1, &error) == 0);
+        CHECK(em_net_probe(net, em_in_own_job(1), &error) == 0);
         CHECK(em_handshake_answer(&far, &terms, memory.written, &id, message));
         feed(message, EM_ANSWER_BYTES);
     }
@@ -82,12 +83,13 @@ static inline void open_connection(em_net_callbacks callbacks, bool far_end_conn
 /* A real rank would have exited after a failure. Here everything is freed, so that leaks show. */
 static inline void tear_down(void)
 {
-    em_net.forbidden = NULL;
-    em_net.in_progress = false;
+    em_net_forbidden = NULL;
+    net->in_progress = false;
     memory.unread_size = 0;
-    if (em_net.peers[1])
-        em_net.peers[1]->close_received = true;
-    em_net_stop(do_nothing);
+    em_peer *peer = em_peer_find(net, em_in_own_job(1));
+    if (peer)
+        peer->close_received = true;
+    em_net_stop(net, do_nothing);
 }
 
 #endif

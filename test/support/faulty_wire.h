@@ -31,7 +31,7 @@ typedef struct {
     uint8_t bytes[2 << 20];
 } byte_log;
 
-static const em_wire *real_wire;
+static const em_wire_type *real_wire;
 static em_stream *current;
 static byte_log given, heard, altered; /* by this rank, from the peer, for the peer */
 static size_t frame_start[FRAMES_MAX + 1], altered_sent;
@@ -77,7 +77,7 @@ static inline void commit_fault(void)
         pass_frame(fault.frame);
 
     if (fault.action == SLOW_FLIP)
-        usleep(300 * 1000);
+        usleep(300 * 1000); /* the fault itself, which orders nothing */
     if (fault.action == FLIP || fault.action == SLOW_FLIP) {
         size_t bit = 8 * (fault.argument < 0 ? altered.size : start) + (size_t)fault.argument;
         altered.bytes[bit / 8] ^= 1 << bit % 8;
@@ -116,7 +116,7 @@ static inline void faulty_close(em_stream *stream)
 {
     em_stream *ready[1];
     while (stream == current && flush_altered())
-        real_wire->poll(ready, 1);
+        real_wire->poll(net->wire, ready, 1);
     if (stream == current)
         current = NULL;
     real_wire->close(stream);
@@ -135,7 +135,7 @@ static inline ssize_t faulty_send(em_stream *stream, const void *bytes, size_t s
     flush_altered();
     if (fault.action == CUT && frames_given > fault.frame) {
         faulty_close(stream);
-        real_wire->stop();
+        real_wire->stop(net->wire);
         _exit(0);
     }
     return (ssize_t)size;
@@ -149,10 +149,10 @@ static inline ssize_t faulty_receive(em_stream *stream, void *bytes, size_t size
     return got;
 }
 
-static inline int faulty_poll(em_stream **ready, int capacity)
+static inline int faulty_poll(em_wire *wire, em_stream **ready, int capacity)
 {
     flush_altered();
-    return real_wire->poll(ready, capacity);
+    return real_wire->poll(wire, ready, capacity);
 }
 
 static inline em_stream *follow(em_stream *stream)
@@ -165,19 +165,19 @@ static inline em_stream *follow(em_stream *stream)
     return stream;
 }
 
-static inline em_stream *faulty_connect(const em_address *address, int route)
+static inline em_stream *faulty_connect(em_wire *wire, const em_address *address, int route)
 {
-    return follow(real_wire->connect(address, route));
+    return follow(real_wire->connect(wire, address, route));
 }
 
-static inline em_stream *faulty_accept(void)
+static inline em_stream *faulty_accept(em_wire *wire)
 {
-    return follow(real_wire->accept());
+    return follow(real_wire->accept(wire));
 }
 
-static inline const em_wire *wrap_wire(const em_wire *wire)
+static inline const em_wire_type *wrap_wire(const em_wire_type *wire)
 {
-    static em_wire wrapper;
+    static em_wire_type wrapper;
     real_wire = wire;
     wrapper = *wire;
     wrapper.connect = faulty_connect;

@@ -8,6 +8,8 @@
 #include "check.h"
 #include "net/net.h"
 
+static em_net *net;
+
 static struct {
     em_stream stream;
     bool knocking, is_open, was_used;
@@ -17,19 +19,20 @@ static struct {
     uint8_t written[4096];
 } memory;
 
-static inline int memory_start(const em_wire_options *options, em_address *own, em_error *error)
+static inline em_wire *memory_start(const em_wire_options *options, em_address *own,
+                                    em_error *error)
 {
     (void)options, (void)error;
     own->size = 0;
     memory.knocking = memory.is_open = memory.was_used = false;
     memory.unread_size = memory.written_size = 0;
     memory.read_limit = SIZE_MAX;
-    return 0;
+    return (em_wire *)&memory;
 }
 
-static inline void memory_stop(void)
+static inline void memory_stop(em_wire *wire)
 {
-    CHECK(!memory.is_open);
+    CHECK(wire == (em_wire *)&memory && !memory.is_open);
 }
 
 static inline int memory_count_routes(const em_address *address)
@@ -38,9 +41,9 @@ static inline int memory_count_routes(const em_address *address)
     return 1;
 }
 
-static inline em_stream *memory_connect(const em_address *address, int route)
+static inline em_stream *memory_connect(em_wire *wire, const em_address *address, int route)
 {
-    (void)address, (void)route;
+    (void)wire, (void)address, (void)route;
     errno = ECONNREFUSED;
     if (memory.was_used)
         return NULL;
@@ -49,13 +52,13 @@ static inline em_stream *memory_connect(const em_address *address, int route)
     return &memory.stream;
 }
 
-static inline em_stream *memory_accept(void)
+static inline em_stream *memory_accept(em_wire *wire)
 {
     errno = EAGAIN;
     if (!memory.knocking)
         return NULL;
     memory.knocking = false;
-    return memory_connect(NULL, 0);
+    return memory_connect(wire, NULL, 0);
 }
 
 static inline void memory_close(em_stream *stream)
@@ -85,9 +88,9 @@ static inline ssize_t memory_receive(em_stream *stream, void *bytes, size_t size
     return (ssize_t)size;
 }
 
-static inline int memory_poll(em_stream **ready, int capacity)
+static inline int memory_poll(em_wire *wire, em_stream **ready, int capacity)
 {
-    (void)capacity;
+    (void)wire, (void)capacity;
     ready[0] = memory.knocking ? NULL : &memory.stream;
     return memory.knocking || (memory.is_open && memory.unread_size > 0);
 }
@@ -98,17 +101,17 @@ static inline bool memory_is_dead(em_stream *stream)
     return false;
 }
 
-static const em_wire memory_wire = {.name = "memory",
-                                    .start = memory_start,
-                                    .stop = memory_stop,
-                                    .count_routes = memory_count_routes,
-                                    .connect = memory_connect,
-                                    .accept = memory_accept,
-                                    .close = memory_close,
-                                    .send = memory_send,
-                                    .receive = memory_receive,
-                                    .poll = memory_poll,
-                                    .is_dead = memory_is_dead};
+static const em_wire_type memory_wire = {.name = "memory",
+                                         .start = memory_start,
+                                         .stop = memory_stop,
+                                         .count_routes = memory_count_routes,
+                                         .connect = memory_connect,
+                                         .accept = memory_accept,
+                                         .close = memory_close,
+                                         .send = memory_send,
+                                         .receive = memory_receive,
+                                         .poll = memory_poll,
+                                         .is_dead = memory_is_dead};
 
 /* Returns once src/net has read the bytes, or closed the stream. */
 static inline void memory_feed(const uint8_t *bytes, size_t size)
@@ -116,19 +119,19 @@ static inline void memory_feed(const uint8_t *bytes, size_t size)
     memory.unread = bytes;
     memory.unread_size = size;
     do
-        em_net_progress();
+        em_net_progress(net);
     while (memory.unread_size > 0 && memory.is_open);
 }
 
-static inline void memory_locate(int rank, em_location *location)
+static inline void memory_locate(void *context, em_peer_id peer, em_location *location)
 {
-    (void)rank;
+    (void)context, (void)peer;
     *location = (em_location){.host = "memory"};
 }
 
-static inline void memory_ignore_sent(const em_message *message)
+static inline void memory_ignore_sent(void *context, const em_message *message)
 {
-    (void)message;
+    (void)context, (void)message;
 }
 
 #endif

@@ -13,6 +13,7 @@
 
 #include "check.h"
 #include "net/net.h"
+#include "net/state.h"
 
 #define PAIR_SECONDS 60
 #define PAYLOAD_MAX_BYTES (1 << 20)
@@ -21,7 +22,7 @@
 /* Every header holds this, and every payload repeats it. */
 #define MARKER "Attack at dawn!"
 
-static const em_wire *const wires[] = {
+static const em_wire_type *const wires[] = {
     &em_wire_tcp,
 #ifdef HAVE_UCX
     &em_wire_ucx,
@@ -46,11 +47,17 @@ typedef struct {
     char marker[sizeof MARKER];
 } message_header;
 
+static em_net *net;
 static rank_state *ranks; /* both, in shared memory */
 static int own_rank, thread_count = 1;
 static uint32_t messages_sent;
 static uint8_t landing[PAYLOAD_MAX_BYTES];
 static size_t landing_size;
+
+static inline em_peer_id other_rank(void)
+{
+    return em_in_own_job(1 - own_rank);
+}
 
 static inline void *shared_memory(size_t size)
 {
@@ -72,67 +79,78 @@ static inline void check_payload(const uint8_t *bytes, size_t offset, size_t siz
         CHECK(bytes[i] == payload_byte((uint32_t)ranks[own_rank].received, offset + i));
 }
 
-static inline void check_header(int rank, int handler, const message_header *header)
+static inline void check_header(em_peer_id peer, int handler, const message_header *header)
 {
-    CHECK(rank == 1 - own_rank && handler == 42 && strcmp(header->marker, MARKER) == 0);
+    CHECK(peer.job == EM_OWN_JOB && peer.rank == 1 - own_rank && handler == 42 &&
+          strcmp(header->marker, MARKER) == 0);
     CHECK(header->number == (uint32_t)ranks[own_rank].received);
 }
 
-static inline void on_message(int rank, int handler, void *header, void *payload, size_t size)
+static inline void on_message(void *context, em_peer_id peer, int handler, void *header,
+                              void *payload, size_t size)
 {
-    check_header(rank, handler, header);
+    (void)context;
+    check_header(peer, handler, header);
     check_payload(payload, 0, size);
     ranks[own_rank].received++;
 }
 
-static inline void on_announce(int rank, int handler, void *header, em_sink *sink)
+static inline void on_announce(void *context, em_peer_id peer, int handler, void *header,
+                               em_sink *sink)
 {
-    check_header(rank, handler, header);
+    (void)context;
+    check_header(peer, handler, header);
     CHECK(sink->size <= sizeof landing);
     landing_size = ((message_header *)header)->form == PACKED ? 0 : sink->size;
     sink->direct = memset(landing, UNTOUCHED, landing_size);
     sink->direct_size = landing_size;
 }
 
-static inline void on_segment(em_sink *sink, const uint8_t *bytes, size_t size)
+static inline void on_segment(void *context, em_sink *sink, const uint8_t *bytes, size_t size)
 {
+    (void)context;
     check_payload(bytes, sink->received, size);
 }
 
-static inline void on_complete(em_sink *sink)
+static inline void on_complete(void *context, em_sink *sink)
 {
+    (void)context;
     check_payload(landing, 0, sink->direct_size);
     landing_size = 0;
     ranks[own_rank].received++;
 }
 
-static inline size_t on_pack(void *packer, uint8_t *out, size_t capacity)
+static inline size_t on_pack(void *context, void *packer, uint8_t *out, size_t capacity)
 {
+    (void)context;
     const uint8_t **next = packer;
     memcpy(out, *next, capacity);
     *next += capacity;
     return capacity;
 }
 
-static inline void on_sent(const em_message *message)
+static inline void on_sent(void *context, const em_message *message)
 {
-    (void)message;
+    (void)context, (void)message;
 }
 
-static inline void on_locate(int rank, em_location *location)
+static inline void on_locate(void *context, em_peer_id peer, em_location *location)
 {
-    location->address = ranks[rank].address;
-    (void)snprintf(location->host, sizeof location->host, "host%d", rank);
+    (void)context;
+    location->address = ranks[peer.rank].address;
+    (void)snprintf(location->host, sizeof location->host, "host%d", peer.rank);
 }
 
-static inline int on_threads(void)
+static inline int on_threads(void *context)
 {
+    (void)context;
     return thread_count;
 }
 
 /* Even the buffer of a message that never completes must hold no wrong byte. */
-static inline void on_failure(const char *text)
+static inline void on_failure(void *context, em_net_failure cause, const char *text)
 {
+    (void)context, (void)cause;
     for (size_t i = 0; i < landing_size; i++) {
         if (landing[i] != UNTOUCHED && landing[i] != 0)
             check_payload(landing + i, i, 1);
@@ -141,18 +159,16 @@ static inline void on_failure(const char *text)
     _exit(0);
 }
 
-static inline em_net_config pair_config(const em_wire *wire)
+static inline em_net_config pair_config(const em_wire_type *wire)
 {
     static const uint8_t key[EM_KEY_BYTES] = "the job secret of the tests";
-    return (em_net_config){
-        .size = 2,
-        .key = key,
-        .job_id = "pair",
-        .rekey_bytes = EM_REKEY_BYTES_MAX,
-        .wire = wire,
-        .wire_options = {"", .single_host = true, .timeout_seconds = PAIR_SECONDS},
-        .callbacks = {on_message, on_announce, on_segment, on_complete, on_pack, on_sent, on_locate,
-                      on_threads, on_failure}};
+    return (em_net_config){.job = {.size = 2, .key = key, .id = "pair"},
+                           .rekey_bytes = EM_REKEY_BYTES_MAX,
+                           .wire_type = wire,
+                           .wire_options = {"", .single_host = true,
+                                            .timeout_seconds = PAIR_SECONDS, .allow_ucx_tcp = true},
+                           .callbacks = {on_message, on_announce, on_segment, on_complete, on_pack,
+                                         on_sent, on_locate, on_threads, on_failure}};
 }
 
 static inline void rest(void)
@@ -162,7 +178,7 @@ static inline void rest(void)
 
 static inline void make_progress(void)
 {
-    if (!em_net_progress())
+    if (!em_net_progress(net))
         rest();
 }
 
@@ -174,14 +190,15 @@ static inline void send_message(payload_form form, size_t size)
     for (size_t i = 0; i < size; i++)
         payload[i] = payload_byte(header.number, i);
     const uint8_t *next = payload;
-    em_net_send(1 - own_rank, &(em_message){.handler = 42,
-                                            .concealed = form == CONCEALED,
-                                            .header = &header,
-                                            .header_size = sizeof header,
-                                            .size = size,
-                                            .payload = payload,
-                                            .packer = form == PACKED ? &next : NULL});
-    while (em_net_is_sending())
+    em_net_send(net, other_rank(),
+                &(em_message){.handler = 42,
+                              .concealed = form == CONCEALED ? (em_concealed *)payload : NULL,
+                              .header = &header,
+                              .header_size = sizeof header,
+                              .size = size,
+                              .payload = payload,
+                              .packer = form == PACKED ? &next : NULL});
+    while (em_net_is_sending(net))
         make_progress();
 }
 
@@ -197,13 +214,13 @@ static inline void run_rank(em_net_config config, void (*body)(void))
           setenv("UCX_NET_DEVICES", "lo", 1) == 0);
     alarm(PAIR_SECONDS);
     config.rank = own_rank;
-    if (em_net_start(&config, &ranks[own_rank].address, &ranks[own_rank].failure) != 0)
+    if (!(net = em_net_start(&config, &ranks[own_rank].address, &ranks[own_rank].failure)))
         _exit(0);
     ranks[own_rank].listens = true;
     while (!ranks[1 - own_rank].listens)
         rest();
     body();
-    em_net_stop(rest);
+    em_net_stop(net, rest);
     ranks[own_rank].finished = true;
     _exit(0);
 }

@@ -1,19 +1,20 @@
 /* Ending a job runs the program's exit handlers, which may call MPI. They must not read on. */
 #include "../support/faulty_wire.h"
-#include "net/peer.h"
+#include "net/failure.h"
 
 #define FIRST_MESSAGE_FRAME 2
 
 static bool is_control;
 
-static void poll_from_exit_handler(const char *text)
+static void poll_from_exit_handler(void *context, em_net_failure cause, const char *text)
 {
+    (void)context, (void)cause;
     if (ranks[own_rank].failure.text[0] == '\0') {
         (void)em_fail(&ranks[own_rank].failure, "%s", text);
         if (is_control)
-            em_net.forbidden = NULL;
+            em_net_forbidden = NULL;
         close(STDERR_FILENO);
-        em_net_progress();
+        em_net_progress(net);
     }
     ranks[own_rank].finished = true;
     _exit(0);

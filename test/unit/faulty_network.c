@@ -3,6 +3,7 @@
  * messages before the fault and no wrong byte. */
 #include "../support/faulty_wire.h"
 #include "net/peer.h"
+#include "net/queue.h"
 
 #define SEGMENT_BYTES 4096
 #define CASES_AT_ONCE 16
@@ -49,8 +50,8 @@ static test_case this_case;
 
 static void send_control(em_envelope_type type, size_t size)
 {
-    em_peer_send_control(em_net.peers[1 - own_rank], type, &(em_message){.size = size});
-    while (em_net_is_sending())
+    em_queue_control(em_peer_find(net, other_rank()), type, &(em_message){.size = size});
+    while (em_net_is_sending(net))
         make_progress();
 }
 
@@ -78,7 +79,7 @@ static void send_script(void)
     send_step(CONCEALED, 3 * SEGMENT_BYTES);
     CHECK(marker_was_sent()); /* the control: a concealed payload travels as it is given */
     send_step(CONCEALED, 3 * SEGMENT_BYTES);
-    em_net_offer_credit(1 - own_rank);
+    em_net_offer_credit(net, other_rank());
     send_control(EM_ENVELOPE_FILLER, 0);
     send_control(EM_ENVELOPE_STALLED, 0);
     send_step(DIRECT, 100);
@@ -93,7 +94,7 @@ static void play(void)
         fault.frame = this_case.frame;
         fault.argument = this_case.argument;
     }
-    while (own_rank == 1 && em_net_count().connections == 0)
+    while (own_rank == 1 && em_net_count(net).connections == 0)
         make_progress();
     if (own_rank != this_case.sender) {
         /* These give REFLECT frames of the right number and size. */
@@ -104,10 +105,10 @@ static void play(void)
     }
     em_error error;
     int state;
-    while ((state = em_net_probe(1 - own_rank, &error)) == 0)
+    while ((state = em_net_probe(net, other_rank(), &error)) == 0)
         make_progress();
     if (state < 0)
-        on_failure(error.text);
+        on_failure(NULL, EM_NET_OTHER_FAILURE, error.text);
     send_script();
 }
 
@@ -133,12 +134,12 @@ static bool outcome_is_right(const test_case *c, const rank_state *watched)
     return failure_is_right(c, watched->failure.text) && watched->received == before;
 }
 
-static int run_case(const em_wire *wire, test_case c)
+static int run_case(const em_wire_type *wire, test_case c)
 {
     this_case = c;
     em_net_config config = pair_config(wrap_wire(wire));
     config.chunk_bytes = SEGMENT_BYTES;
-    /* An opening that lacks bytes ends only when the listener's patience does. */
+    /* An opening that lacks bytes ends only when the listener's time limit does. */
     if (c.frame <= READY && (c.action == DROP || c.action == SHORTEN))
         config.wire_options.timeout_seconds = 1;
     /* A listener only drops a bad opening. It is the connector that reports it. */

@@ -76,7 +76,7 @@ static void exchange(void)
     await_messages(2 * ROUNDS);
 }
 
-static void check_rekeying(const em_wire *wire, size_t chunk_bytes)
+static void check_rekeying(const em_wire_type *wire, size_t chunk_bytes)
 {
     em_net_config config = pair_config(wire);
     config.rekey_bytes = EM_REKEY_BYTES_MIN;
@@ -102,7 +102,7 @@ static void use_in_child(void)
         if (child == 0) {
             close(STDERR_FILENO);
             alarm(5);
-            call == 0 ? send_message(DIRECT, 20) : em_net_stop(rest);
+            call == 0 ? send_message(DIRECT, 20) : em_net_stop(net, rest);
             _exit(0);
         }
         CHECK(waitpid(child, NULL, 0) == child);
@@ -111,7 +111,7 @@ static void use_in_child(void)
     await_messages(2);
 }
 
-static void check_fork(const em_wire *wire)
+static void check_fork(const em_wire_type *wire)
 {
     ledger = shared_memory(sizeof *ledger);
     bool ended = run_pair(pair_config(wire), use_in_child, -1);

@@ -1,4 +1,5 @@
-/* Ranks that compute between their polls, for longer than a listener's patience, still connect. */
+/* Ranks that compute between their polls, for longer than a listener's time limit, still connect.
+ */
 #include <errno.h>
 
 #include "../support/net_pair.h"
@@ -23,9 +24,9 @@ static void converse(void)
 {
     message_header header = {0, DIRECT, MARKER};
     if (own_rank == 0)
-        em_net_send(1,
+        em_net_send(net, em_in_own_job(1),
                     &(em_message){.handler = 42, .header = &header, .header_size = sizeof header});
-    while (own_rank == 0 ? em_net_is_sending() : ranks[1].received == 0) {
+    while (own_rank == 0 ? em_net_is_sending(net) : ranks[1].received == 0) {
         if (own_rank == slow_rank)
             usleep(ABSENCE_MICROSECONDS);
         make_progress();
@@ -33,7 +34,7 @@ static void converse(void)
 }
 
 /* Cases mostly sleep, so they run at once. */
-static pid_t start_case(const em_wire *wire, int slow)
+static pid_t start_case(const em_wire_type *wire, int slow)
 {
     pid_t pid = fork();
     CHECK(pid >= 0);
@@ -48,7 +49,7 @@ static pid_t start_case(const em_wire *wire, int slow)
 
 int main(void)
 {
-    em_wire distant = em_wire_tcp;
+    em_wire_type distant = em_wire_tcp;
     distant.send = send_or_reset;
     pid_t cases[] = {start_case(&em_wire_tcp, 0), start_case(&em_wire_tcp, 1),
                      start_case(&distant, 0)};

@@ -5,7 +5,7 @@
 
 #define IDLERS 140
 
-static const em_wire *real_wire;
+static const em_wire_type *real_wire;
 static struct {
     size_t size;
     uint8_t bytes[1024];
@@ -31,7 +31,7 @@ static void converse(void)
 
 static em_stream *connect_stranger(void)
 {
-    em_stream *stream = real_wire->connect(&ranks[1].address, 0);
+    em_stream *stream = real_wire->connect(net->wire, &ranks[1].address, 0);
     CHECK(stream);
     return stream;
 }
@@ -43,7 +43,7 @@ static size_t intrude(const uint8_t *bytes, size_t size)
     size_t answered = 0;
     for (ssize_t got = 0; got >= 0; rest()) {
         uint8_t answer[256];
-        real_wire->poll(ready, 64);
+        real_wire->poll(net->wire, ready, 64);
         ssize_t sent = size > 0 ? real_wire->send(stream, bytes, size) : 0;
         bytes += sent > 0 ? sent : 0;
         size -= sent > 0 ? (size_t)sent : 0;
@@ -77,14 +77,14 @@ static void converse_among_strangers(void)
     await_messages(1 + own_rank);
     send_message(DIRECT, 100);
     await_messages(2);
-    CHECK(em_net_count().connections == 1);
+    CHECK(em_net_count(net).connections == 1);
     for (int i = 0; i < IDLERS && own_rank == 0; i++)
         real_wire->close(idlers[i]);
 }
 
-static void check_strangers(const em_wire *wire)
+static void check_strangers(const em_wire_type *wire)
 {
-    em_wire recorder = *(real_wire = wire);
+    em_wire_type recorder = *(real_wire = wire);
     recorder.send = send_and_record;
     recording = shared_memory(sizeof *recording);
     CHECK(run_pair(pair_config(&recorder), converse, -1) && both_finished());

@@ -9,23 +9,26 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "net/ucx/inbox.h"
-#include "net/ucx/path.h"
+#include "net/ucx/settings.h"
+#include "net/ucx/table.h"
 
 #define FORGED_ID 0x1234
 #define EVENTUALLY(condition)                                                                      \
     for (double deadline = em_now() + 30; !(condition); drive())                                   \
     CHECK(em_now() < deadline)
 
-static const em_wire *const wire = &em_wire_ucx;
-static const em_wire_options options = {.interface = "", .timeout_seconds = 1};
+static const em_wire_type *const wire = &em_wire_ucx;
+static const em_wire_options options = {
+    .interface = "", .timeout_seconds = 1, .allow_ucx_tcp = true};
+static em_wire *started;
+static em_ucx_wire *state; /* the same */
 static em_address own;
 static uint8_t sample[1 << 20], scratch[1 << 20];
 
 static bool is_reported(const em_stream *stream)
 {
     em_stream *ready[8];
-    for (int count = wire->poll(ready, 8); count-- > 0;) {
+    for (int count = wire->poll(started, ready, 8); count-- > 0;) {
         if (ready[count] == stream)
             return true;
     }
@@ -40,10 +43,11 @@ static void drive(void)
 static void start(void)
 {
     em_error error;
-    if (wire->start(&options, &own, &error) != 0) {
+    if (!(started = wire->start(&options, &own, &error))) {
         fprintf(stderr, "%s\n", error.text);
         abort();
     }
+    state = (em_ucx_wire *)started;
 }
 
 static void put_byte(em_stream *stream)
@@ -60,14 +64,14 @@ static void get_byte(em_stream *stream)
 static em_stream *accept_next(void)
 {
     em_stream *stream;
-    EVENTUALLY((stream = wire->accept()));
+    EVENTUALLY((stream = wire->accept(started)));
     return stream;
 }
 
 /* Two messages each way, like the real handshake. */
 static em_stream *open_pair(em_stream **listener)
 {
-    em_stream *connector = wire->connect(&own, 0);
+    em_stream *connector = wire->connect(started, &own, 0);
     CHECK(connector);
     for (int step = 0; step < 2; step++) {
         put_byte(connector);
@@ -125,9 +129,9 @@ static void test_a_slow_reader_stops_the_sender(void)
     size_t sent = 0, received = 0;
     for (int i = 0; i < 2000; i++) {
         sent += (size_t)wire->send(connector, sample, sizeof sample);
-        em_ucp.ucp_worker_progress(em_ucx.worker);
+        em_ucp.ucp_worker_progress(state->worker.handle);
     }
-    CHECK(sent >= EM_UCX_WINDOW / 2 && sent <= EM_UCX_WINDOW + EM_UCX_PIECE_MAX_BYTES);
+    CHECK(sent >= EM_UCX_WINDOW / 2 && sent <= EM_UCX_WINDOW + EM_UCX_FRAGMENT_MAX_BYTES);
     CHECK(!is_reported(connector));
     EVENTUALLY((received += (size_t)wire->receive(listener, scratch, sizeof scratch)) >= sent);
     EVENTUALLY(is_reported(connector));
@@ -147,7 +151,7 @@ static void test_close_delivers_what_was_sent(void)
 
 static void test_a_refused_connector_is_told(void)
 {
-    em_stream *connector = wire->connect(&own, 0);
+    em_stream *connector = wire->connect(started, &own, 0);
     put_byte(connector);
     wire->close(accept_next());
     CHECK(end_of(connector) == EPIPE);
@@ -156,20 +160,20 @@ static void test_a_refused_connector_is_told(void)
 
 static void inject(em_ucx_header header, const void *bytes, size_t size)
 {
-    em_ucx_path *path = em_ucx_path_take(own.bytes, own.size);
+    em_ucx_path *path = em_ucx_path_take(&state->paths, own.bytes, own.size);
     header.stream = FORGED_ID;
     em_ucx_path_send(path, &header, bytes, size);
     em_ucx_path_release(path);
-    /* A stream opened later shows that the frame has been handled. */
+    /* A stream opened later shows that the message has been handled. */
     test_a_refused_connector_is_told();
 }
 
 /* Returns the listener's end of a stream whose other end is `inject`, and whose next position is
  * FIRST. */
-#define FIRST (1 + EM_UCX_PIECE_COST)
+#define FIRST (1 + EM_UCX_FRAGMENT_COST)
 static em_stream *open_by_hand(bool is_proven)
 {
-    em_ucx_path *path = em_ucx_path_take(own.bytes, own.size);
+    em_ucx_path *path = em_ucx_path_take(&state->paths, own.bytes, own.size);
     memcpy(scratch, own.bytes, own.size);
     scratch[own.size] = 'x';
     em_ucx_header header = {.stream = FORGED_ID, .limit = 1000, .address_size = own.size};
@@ -182,10 +186,10 @@ static em_stream *open_by_hand(bool is_proven)
     return stream;
 }
 
-static void test_pieces_out_of_order(void)
+static void test_fragments_out_of_order(void)
 {
     em_stream *stream = open_by_hand(true);
-    em_ucx_header second = {.kind = EM_UCX_DATA, .position = FIRST + 2 + EM_UCX_PIECE_COST};
+    em_ucx_header second = {.kind = EM_UCX_DATA, .position = FIRST + 2 + EM_UCX_FRAGMENT_COST};
     inject(second, "cd", 2);
     inject(second, "??", 2);
     CHECK(wire->receive(stream, scratch, 9) == 0 && !wire->is_dead(stream));
@@ -197,7 +201,7 @@ static void test_pieces_out_of_order(void)
     wire->close(stream);
 }
 
-static void test_forged_frames(void)
+static void test_forged_headers(void)
 {
     static const struct {
         em_ucx_header header;
@@ -209,7 +213,7 @@ static void test_forged_frames(void)
         {{.kind = EM_UCX_DATA, .position = FIRST + 501}, 1, true},
         {{.kind = EM_UCX_DATA, .position = FIRST + 499}, 1, true},
         {{.kind = EM_UCX_DATA, .position = FIRST}, 0, true},
-        {{.kind = EM_UCX_DATA, .position = FIRST + 1000}, EM_UCX_PIECE_MAX_BYTES + 1, true},
+        {{.kind = EM_UCX_DATA, .position = FIRST + 1000}, EM_UCX_FRAGMENT_MAX_BYTES + 1, true},
         {{.kind = EM_UCX_DATA, .position = FIRST + 1000}, 1, false},
         {{.kind = EM_UCX_END, .position = FIRST}, 1, true},
         {{.kind = EM_UCX_LIMIT, .limit = UINT64_MAX}, 0, true},
@@ -226,15 +230,15 @@ static void test_forged_frames(void)
     static const size_t openings[][2] = {{0, 9}, {9, 9}, {99, 9}, {9, 900}, {3000, 3001}};
     for (size_t i = 0; i < sizeof openings / sizeof *openings; i++) {
         inject((em_ucx_header){.address_size = openings[i][0]}, sample, openings[i][1]);
-        CHECK(!wire->accept() && errno == EAGAIN);
+        CHECK(!wire->accept(started) && errno == EAGAIN);
     }
-    CHECK(em_ucx_inbox_total() == 0);
+    CHECK(state->unread.bytes == 0);
 }
 
 /* Its position and size add up to zero, and its address is no use, so accept must discard it. */
-static void test_a_large_piece_before_accept(void)
+static void test_a_large_fragment_before_accept(void)
 {
-    em_ucx_path *path = em_ucx_path_take(own.bytes, own.size);
+    em_ucx_path *path = em_ucx_path_take(&state->paths, own.bytes, own.size);
     uint8_t zeros[100] = {0};
     em_ucx_header header = {.stream = FORGED_ID, .address_size = sizeof zeros - 1};
     em_ucx_path_send(path, &header, zeros, sizeof zeros);
@@ -267,7 +271,7 @@ static pid_t start_listener(em_address *address)
 
 static void test_a_killed_peer_is_noticed(pid_t child, const em_address *address)
 {
-    em_stream *stream = wire->connect(address, 0);
+    em_stream *stream = wire->connect(started, address, 0);
     put_byte(stream);
     get_byte(stream);
     kill(child, SIGKILL);
@@ -276,7 +280,7 @@ static void test_a_killed_peer_is_noticed(pid_t child, const em_address *address
     CHECK(end_of(stream) != EPIPE && wire->send(stream, "x", 1) < 0);
     wire->close(stream);
 
-    stream = wire->connect(address, 0);
+    stream = wire->connect(started, address, 0);
     if (stream) {
         wire->send(stream, "x", 1);
         CHECK(end_of(stream) != EPIPE);
@@ -284,14 +288,44 @@ static void test_a_killed_peer_is_noticed(pid_t child, const em_address *address
     }
 }
 
-static void test_tcp_must_be_named(void)
+static void check_no_transport(const char *list, bool allow_tcp)
 {
-    static const char *const lists[] = {"all", "^rc", "^tcp", "sm,self"};
-    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
-        em_error error;
-        setenv("UCX_TLS", lists[i], 1);
-        CHECK(wire->start(&options, &own, &error) != 0 && strstr(error.text, "has no transport"));
-    }
+    em_wire_options tried = options;
+    tried.allow_ucx_tcp = allow_tcp;
+    em_error error;
+    setenv("UCX_TLS", list, 1);
+    CHECK(!wire->start(&tried, &own, &error) && strstr(error.text, "has no transport") &&
+          strstr(error.text, "MPIR_CVAR_ENCRYPT_UCX_TCP=1"));
+}
+
+/* What UCX is told to use, which shows that a list keeps its other transports. */
+static void check_list_becomes(const char *list, const char *expected)
+{
+    ucp_config_t *config;
+    char *text, line[64];
+    size_t size;
+    setenv("UCX_TLS", list, 1);
+    CHECK(em_ucp.ucp_config_read(NULL, NULL, &config) == UCS_OK);
+    CHECK(em_ucx_configure(config, &(em_wire_options){.interface = ""}, &size));
+    FILE *stream = open_memstream(&text, &size);
+    em_ucp.ucp_config_print(config, stream, "", UCS_CONFIG_PRINT_CONFIG);
+    snprintf(line, sizeof line, "\nUCX_TLS=%s\n", expected);
+    CHECK(fclose(stream) == 0 && strstr(text, line));
+    free(text);
+    em_ucp.ucp_config_release(config);
+}
+
+static void test_tcp_must_be_named_and_allowed(void)
+{
+    static const char *const without[] = {"all", "^rc", "^tcp", "sm,self", ""};
+    static const char *const with[] = {"tcp", "rc,tcp", "\\tcp", "tcp:aux,sm", "tcp,tcp"};
+    for (size_t i = 0; i < 2 * sizeof without / sizeof *without; i++)
+        check_no_transport(without[i / 2], i % 2);
+    for (size_t i = 0; i < sizeof with / sizeof *with; i++)
+        check_no_transport(with[i], false);
+    check_list_becomes("rc,tcp", "rc");
+    check_list_becomes("tcp,dc,\\tcp,ud", "dc,ud");
+    check_list_becomes("^ud", "^ud,tcp");
     setenv("UCX_TLS", "tcp", 1);
 }
 
@@ -303,18 +337,17 @@ int main(void)
     setenv("UCX_TLS", "tcp", 1);
     em_address other;
     pid_t child = start_listener(&other);
-    test_tcp_must_be_named();
+    test_tcp_must_be_named_and_allowed();
     start();
-    CHECK(strstr(wire->describe(), "tcp/"));
+    CHECK(strstr(wire->interfaces(started), "tcp/"));
     test_a_killed_peer_is_noticed(child, &other);
-    test_pieces_out_of_order();
-    test_forged_frames();
-    test_a_large_piece_before_accept();
+    test_fragments_out_of_order();
+    test_forged_headers();
+    test_a_large_fragment_before_accept();
     test_order();
     test_a_slow_reader_stops_the_sender();
     test_close_delivers_what_was_sent();
-    wire->stop();
-    CHECK(em_ucx_inbox_total() == 0);
+    wire->stop(started);
     return 0;
 }
 #else

@@ -28,7 +28,7 @@ static void serve_others(void)
     MPID_Progress_state others = {.flag = MPIDI_PROGRESS_HOOKS, .vci_count = 1};
     if (em_mailbox_is_attached())
         others.flag |= MPIDI_PROGRESS_SHM;
-    bool network_had_work = MPIR_Process.size > 1 && em_net_progress();
+    bool network_had_work = MPIR_Process.size > 1 && em_net_progress(em_network);
     if (!network_had_work && MPIDI_progress_test(&others) != MPI_SUCCESS)
         em_abort("rank %d met an MPI error while it finished earlier calls.", MPIR_Process.rank);
     em_destroy_doomed();
@@ -36,7 +36,7 @@ static void serve_others(void)
 
 static bool is_sending(void)
 {
-    return (MPIR_Process.size > 1 && em_net_is_sending()) || em_postponed_any();
+    return (MPIR_Process.size > 1 && em_net_is_sending(em_network)) || em_postponed_any();
 }
 
 static void add_note(const char *note, void *context)

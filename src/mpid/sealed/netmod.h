@@ -2,20 +2,21 @@
 #ifndef EM_SEALED_NETMOD_H
 #define EM_SEALED_NETMOD_H
 
+#include "job/network.h"
 #include "mpid/sealed/sealed.h"
-#include "net/net.h"
 
 /* send.c */
 int em_send_start(void);
 int em_send_stop(void);
-size_t em_on_pack(void *packer, uint8_t *out, size_t capacity);
-void em_on_sent(const em_message *message);
+size_t em_on_pack(void *context, void *packer, uint8_t *out, size_t capacity);
+void em_on_sent(void *context, const em_message *message);
 
 /* receive.c */
-void em_on_message(int rank, int handler, void *header, void *payload, size_t size);
-void em_on_announce(int rank, int handler, void *header, em_sink *sink);
-void em_on_segment(em_sink *sink, const uint8_t *bytes, size_t size);
-void em_on_complete(em_sink *sink);
+void em_on_message(void *context, em_peer_id from, int handler, void *header, void *payload,
+                   size_t size);
+void em_on_announce(void *context, em_peer_id from, int handler, void *header, em_sink *sink);
+void em_on_segment(void *context, em_sink *sink, const uint8_t *bytes, size_t size);
+void em_on_complete(void *context, em_sink *sink);
 
 /* backlog.c */
 void em_backlog_free(void);

@@ -19,9 +19,10 @@ int em_am_progress(int *made_progress)
     unsigned calls_per_poll = calls_per_poll_while_idle;
     if (*made_progress)
         calls_per_poll = MPL_MAX(calls_per_poll, CALLS_PER_POLL_WHILE_BUSY);
-    if (MPIR_Process.size > 1 && (++skipped_calls >= calls_per_poll || em_net_is_sending())) {
+    if (MPIR_Process.size > 1 &&
+        (++skipped_calls >= calls_per_poll || em_net_is_sending(em_network))) {
         skipped_calls = 0;
-        *made_progress |= em_net_progress();
+        *made_progress |= em_net_progress(em_network);
     }
     if (*made_progress)
         em_not_idle();

@@ -37,7 +37,7 @@ int MPIX_Check_encrypted_path(int world_rank, char *why)
         state = em_fail(&error, "MPI is not initialised, or the job has no rank %d", world_rank);
     while (state == 0) {
         em_lock_transport();
-        state = em_net_probe(world_rank, &error);
+        state = em_net_probe(em_network, em_in_own_job(world_rank), &error);
         em_unlock_transport();
         MPID_Progress_poke();
     }

@@ -31,10 +31,12 @@ typedef struct {
 
 #define HELD(request) MPIDIG_REQUEST(request, netmod_am).sealed.held
 
-void em_on_message(int rank, int handler, void *header, void *payload, size_t size)
+void em_on_message(void *context, em_peer_id from, int handler, void *header, void *payload,
+                   size_t size)
 {
+    (void)context;
     if (handler == EM_TREE_HANDLER) {
-        em_tree_deliver(rank, header);
+        em_tree_deliver(from.rank, header);
         return;
     }
     em_network_messages.received++;
@@ -111,19 +113,20 @@ static void finish(incoming *message)
     if (message->walk)
         MPIR_Segment_free(message->walk);
     if (message->uses_credit)
-        em_net_return_credit(message->rank, (uint64_t)message->size);
+        em_net_return_credit(em_network, em_in_own_job(message->rank), (uint64_t)message->size);
     free(message);
     MPIDIG_REQUEST(request, req->target_cmpl_cb)(request);
 }
 
-void em_on_announce(int rank, int handler, void *header, em_sink *sink)
+void em_on_announce(void *context, em_peer_id from, int handler, void *header, em_sink *sink)
 {
+    (void)context;
     bool is_eager = handler == MPIDIG_SEND;
     incoming *message = sink->cookie = em_alloc(sizeof *message);
-    *message = (incoming){.sink = sink, .size = (MPI_Aint)sink->size, .rank = rank};
+    *message = (incoming){.sink = sink, .size = (MPI_Aint)sink->size, .rank = from.rank};
     message->uses_credit = is_eager && message->size > EM_FREE_EAGER_BYTES;
     if (handler == MPIDIG_SEND_DATA)
-        em_net_offer_credit(rank);
+        em_net_offer_credit(em_network, from);
 
     uint32_t attributes = MPIDIG_AM_ATTR__IS_ASYNC | (is_eager ? MPIDIG_AM_ATTR__IS_RNDV : 0);
     MPIDIG_global.target_msg_cbs[handler](header, NULL, message->size, attributes,
@@ -137,13 +140,15 @@ void em_on_announce(int rank, int handler, void *header, em_sink *sink)
     }
 }
 
-void em_on_segment(em_sink *sink, const uint8_t *bytes, size_t size)
+void em_on_segment(void *context, em_sink *sink, const uint8_t *bytes, size_t size)
 {
+    (void)context;
     store(sink->cookie, (MPI_Aint)sink->received, bytes, (MPI_Aint)size);
 }
 
-void em_on_complete(em_sink *sink)
+void em_on_complete(void *context, em_sink *sink)
 {
+    (void)context;
     incoming *message = sink->cookie;
     em_network_messages.received++;
     message->sink = NULL;

@@ -33,9 +33,10 @@ typedef struct {
     MPI_Aint offset;
 } packer;
 
-size_t em_on_pack(void *context, uint8_t *out, size_t capacity)
+size_t em_on_pack(void *context, void *opaque, uint8_t *out, size_t capacity)
 {
-    packer *state = context;
+    (void)context;
+    packer *state = opaque;
     MPI_Aint first = state->offset;
     state->offset += (MPI_Aint)capacity;
     MPIR_Segment_pack(state->walk, first, &state->offset, out);
@@ -51,8 +52,9 @@ static void free_packer(packer *state)
     free(state);
 }
 
-void em_on_sent(const em_message *message)
+void em_on_sent(void *context, const em_message *message)
 {
+    (void)context;
     free_packer(message->packer);
     if (message->cookie)
         MPIDIG_global.origin_cbs[message->handler](message->cookie);
@@ -66,7 +68,7 @@ static void describe_payload(em_message *message, const void *buffer, MPI_Aint c
     MPIR_Datatype *description;
     MPIDI_Datatype_get_info(count, type, is_contiguous, size, description, lower_bound);
     message->size = (uint64_t)size;
-    message->concealed = type == concealed_type;
+    message->concealed = type == concealed_type ? buffer : NULL;
     if (is_contiguous || size == 0) {
         message->payload = MPIR_get_contig_ptr(buffer, lower_bound);
         return;
@@ -81,7 +83,7 @@ static void describe_payload(em_message *message, const void *buffer, MPI_Aint c
 static em_message *send_counted(int peer, const em_message *message)
 {
     em_network_messages.sent++;
-    return em_net_send(peer, message);
+    return em_net_send(em_network, em_in_own_job(peer), message);
 }
 
 int em_am_send(MPIR_Comm *comm, int rank, int handler, const void *header, MPI_Aint header_size,
@@ -96,7 +98,7 @@ int em_am_send(MPIR_Comm *comm, int rank, int handler, const void *header, MPI_A
                           .cookie = request};
     describe_payload(&message, buffer, count, type);
     if (!send_counted(em_world_rank(comm, rank), &message))
-        em_on_sent(&message);
+        em_on_sent(NULL, &message);
     return MPI_SUCCESS;
 }
 
@@ -135,7 +137,7 @@ static MPIR_Request *send_eagerly(int peer, MPIDIG_hdr_t *header, const void *bu
     describe_payload(&message, buffer, count, type);
     em_message *queued = send_counted(peer, &message);
     if (!queued) {
-        em_on_sent(&message);
+        em_on_sent(NULL, &message);
         return message.cookie ? message.cookie
                               : MPIR_Request_create_complete(MPIR_REQUEST_KIND__SEND);
     }
@@ -157,7 +159,8 @@ int em_am_send_message(const void *buffer, MPI_Aint count, MPI_Datatype type, in
     int mpi_errno = MPI_SUCCESS;
     em_lock_transport();
     if (size <= EM_FREE_EAGER_BYTES ||
-        (size <= EAGER_MAX_BYTES && em_net_take_credit(peer, (uint64_t)size))) {
+        (size <= EAGER_MAX_BYTES &&
+         em_net_take_credit(em_network, em_in_own_job(peer), (uint64_t)size))) {
         MPIDIG_hdr_t header;
         memset(&header, 0, sizeof header);
         header.src_rank = comm->rank;

@@ -1,5 +1,8 @@
 /* The tcp wire: one non-blocking socket per stream, under epoll. */
+#include "net/wire.h"
+
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -11,20 +14,29 @@
 #define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 #define EVENTS_MAX 64
 
+/* The kernel lowers it to net.core.somaxconn. */
+#define ACCEPT_QUEUE INT_MAX
+
+typedef struct {
+    int listener, poller;
+    int timeout_seconds;
+    em_interfaces interfaces;
+} tcp_wire;
+
 typedef struct {
     em_stream base;
+    tcp_wire *wire;
     int fd;
     bool awaits_room;
+    em_liveness liveness;
 } tcp_stream;
 
-static int listener = -1, poller = -1;
-static int timeout_seconds;
-
-static int watch(int fd, int operation, tcp_stream *stream)
+/* `stream` is NULL for the listener. */
+static int watch(const tcp_wire *wire, int fd, int operation, tcp_stream *stream)
 {
     struct epoll_event event = {.events = EPOLLIN | (stream && stream->awaits_room ? EPOLLOUT : 0),
                                 .data.ptr = stream};
-    return epoll_ctl(poller, operation, fd, &event);
+    return epoll_ctl(wire->poller, operation, fd, &event);
 }
 
 static int listen_on(em_socket_address *address)
@@ -34,53 +46,78 @@ static int listen_on(em_socket_address *address)
         return -1;
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
     setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
+    /* The address may be one whose interface is down, or has only just come up. */
+    setsockopt(fd, IPPROTO_IP, IP_FREEBIND, &(int){1}, sizeof(int));
     socklen_t size = sizeof *address;
-    if (bind(fd, &address->any, size) == 0 && listen(fd, SOMAXCONN) == 0 &&
+    if (bind(fd, &address->any, size) == 0 && listen(fd, ACCEPT_QUEUE) == 0 &&
         getsockname(fd, &address->any, &size) == 0)
         return fd;
     close(fd);
     return -1;
 }
 
-static int tcp_start(const em_wire_options *options, em_address *own, em_error *error)
+static int start_listening(tcp_wire *wire, const em_wire_options *options, em_address *own,
+                           em_error *error)
 {
-    if (em_tcp_find_interfaces(options, error) != 0)
-        return -1;
-    timeout_seconds = options->timeout_seconds;
-    em_socket_address address = em_tcp_listen_address();
+    em_socket_address address = em_tcp_listen_address(&wire->interfaces);
     int port = options->port_low;
     do {
         address.v4.sin_port = htons((uint16_t)port); /* IPv6 keeps it in the same place */
-        listener = listen_on(&address);
-    } while (listener < 0 && errno == EADDRINUSE && port++ < options->port_high);
-    if (listener < 0 && errno == EADDRINUSE)
+        wire->listener = listen_on(&address);
+    } while (wire->listener < 0 && errno == EADDRINUSE && port++ < options->port_high);
+    if (wire->listener < 0 && errno == EADDRINUSE)
         return em_fail(error,
                        "every port from %d to %d is taken. Each rank on a host needs its own: "
                        "widen MPIR_CVAR_PORT_RANGE.",
                        options->port_low, options->port_high);
-    if (listener < 0 || (poller = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
-        watch(listener, EPOLL_CTL_ADD, NULL) != 0)
+    if (wire->listener < 0 || (wire->poller = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
+        watch(wire, wire->listener, EPOLL_CTL_ADD, NULL) != 0)
         return em_fail(error,
                        "cannot listen on %s: %s. Check MPIR_CVAR_PORT_RANGE, and the limit on file "
                        "descriptors (ulimit -n).",
-                       em_tcp_interface_names(), strerror(errno));
-    em_tcp_make_address(ntohs(address.v4.sin_port), own);
+                       wire->interfaces.names, strerror(errno));
+    em_tcp_make_address(&wire->interfaces, ntohs(address.v4.sin_port), own);
     return 0;
 }
 
-static void tcp_stop(void)
+static void tcp_stop(em_wire *base)
 {
-    close(listener);
-    close(poller);
+    tcp_wire *wire = (tcp_wire *)base;
+    if (wire->listener >= 0)
+        close(wire->listener);
+    if (wire->poller >= 0)
+        close(wire->poller);
+    em_interfaces_free(&wire->interfaces);
+    free(wire);
 }
 
-static em_stream *adopt(int fd, bool connecting)
+static em_wire *tcp_start(const em_wire_options *options, em_address *own, em_error *error)
 {
-    em_socket_watch(fd, timeout_seconds);
+    tcp_wire *wire = malloc(sizeof *wire);
+    if (!wire) {
+        em_fail(error, "out of memory for the tcp wire. Raise the limit (ulimit -v).");
+        return NULL;
+    }
+    *wire = (tcp_wire){.listener = -1, .poller = -1, .timeout_seconds = options->timeout_seconds};
+    if (em_interfaces_find(&wire->interfaces, options, error) == 0 &&
+        start_listening(wire, options, own, error) == 0)
+        return (em_wire *)wire;
+    tcp_stop((em_wire *)wire);
+    return NULL;
+}
+
+static const char *tcp_interfaces(const em_wire *wire)
+{
+    return ((const tcp_wire *)wire)->interfaces.names;
+}
+
+static em_stream *adopt(tcp_wire *wire, int fd, bool is_connecting)
+{
+    em_socket_watch(fd, wire->timeout_seconds);
     tcp_stream *stream = malloc(sizeof *stream);
     if (stream) {
-        *stream = (tcp_stream){.fd = fd, .awaits_room = connecting};
-        if (watch(fd, EPOLL_CTL_ADD, stream) == 0)
+        *stream = (tcp_stream){.wire = wire, .fd = fd, .awaits_room = is_connecting};
+        if (watch(wire, fd, EPOLL_CTL_ADD, stream) == 0)
             return &stream->base;
     }
     free(stream);
@@ -88,29 +125,39 @@ static em_stream *adopt(int fd, bool connecting)
     return NULL;
 }
 
-static em_stream *tcp_connect(const em_address *address, int route)
+/* Linux gives ECONNREFUSED for a firewall's ICMP rejection too, but then queues that message. */
+static void tell_rejection_from_refusal(int fd)
 {
-    em_socket_address target = em_tcp_route(address, route);
+    if (errno == ECONNREFUSED)
+        errno = recv(fd, NULL, 0, MSG_ERRQUEUE) >= 0 ? EHOSTUNREACH : ECONNREFUSED;
+}
+
+static em_stream *tcp_connect(em_wire *base, const em_address *address, int route)
+{
+    tcp_wire *wire = (tcp_wire *)base;
+    em_socket_address target = em_tcp_route(&wire->interfaces, address, route);
     int fd = socket(target.any.sa_family, SOCK_STREAM | SOCKET_FLAGS, 0);
     if (fd < 0)
         return NULL;
     if (connect(fd, &target.any, sizeof target) == 0 || errno == EINPROGRESS)
-        return adopt(fd, true);
+        return adopt(wire, fd, true);
+    tell_rejection_from_refusal(fd);
     close(fd);
     return NULL;
 }
 
-static em_stream *tcp_accept(void)
+static em_stream *tcp_accept(em_wire *base)
 {
-    int fd = accept4(listener, NULL, NULL, SOCKET_FLAGS);
-    return fd < 0 ? NULL : adopt(fd, false);
+    tcp_wire *wire = (tcp_wire *)base;
+    int fd = accept4(wire->listener, NULL, NULL, SOCKET_FLAGS);
+    return fd < 0 ? NULL : adopt(wire, fd, false);
 }
 
 static void tcp_close(em_stream *base)
 {
     tcp_stream *stream = (tcp_stream *)base;
     /* A forked child may share the socket, and then closing alone would not unregister it. */
-    epoll_ctl(poller, EPOLL_CTL_DEL, stream->fd, NULL);
+    epoll_ctl(stream->wire->poller, EPOLL_CTL_DEL, stream->fd, NULL);
     close(stream->fd);
     free(stream);
 }
@@ -124,12 +171,14 @@ static ssize_t tcp_send(em_stream *base, const void *bytes, size_t size)
 {
     tcp_stream *stream = (tcp_stream *)base;
     ssize_t sent = send(stream->fd, bytes, size, MSG_NOSIGNAL);
-    if (sent < 0 && !would_block())
+    if (sent < 0 && !would_block()) {
+        tell_rejection_from_refusal(stream->fd);
         return -1;
+    }
     bool is_short = sent != (ssize_t)size;
     if (stream->awaits_room != is_short) {
         stream->awaits_room = is_short;
-        if (watch(stream->fd, EPOLL_CTL_MOD, stream) != 0)
+        if (watch(stream->wire, stream->fd, EPOLL_CTL_MOD, stream) != 0)
             return -1;
     }
     return sent < 0 ? 0 : sent;
@@ -145,10 +194,11 @@ static ssize_t tcp_receive(em_stream *base, void *bytes, size_t size)
     return got < 0 && would_block() ? 0 : got;
 }
 
-static int tcp_poll(em_stream **ready, int capacity)
+static int tcp_poll(em_wire *wire, em_stream **ready, int capacity)
 {
     struct epoll_event events[EVENTS_MAX];
-    int count = epoll_wait(poller, events, capacity < EVENTS_MAX ? capacity : EVENTS_MAX, 0);
+    int count = epoll_wait(((tcp_wire *)wire)->poller, events,
+                           capacity < EVENTS_MAX ? capacity : EVENTS_MAX, 0);
     for (int i = 0; i < count; i++)
         ready[i] = events[i].data.ptr;
     return count < 0 ? 0 : count;
@@ -156,18 +206,19 @@ static int tcp_poll(em_stream **ready, int capacity)
 
 static bool tcp_is_dead(em_stream *base)
 {
-    return em_socket_is_dead(((tcp_stream *)base)->fd, timeout_seconds);
+    tcp_stream *stream = (tcp_stream *)base;
+    return em_socket_is_dead(&stream->liveness, stream->fd, stream->wire->timeout_seconds);
 }
 
-const em_wire em_wire_tcp = {.name = "tcp",
-                             .start = tcp_start,
-                             .stop = tcp_stop,
-                             .describe = em_tcp_interface_names,
-                             .count_routes = em_tcp_count_routes,
-                             .connect = tcp_connect,
-                             .accept = tcp_accept,
-                             .close = tcp_close,
-                             .send = tcp_send,
-                             .receive = tcp_receive,
-                             .poll = tcp_poll,
-                             .is_dead = tcp_is_dead};
+const em_wire_type em_wire_tcp = {.name = "tcp",
+                                  .start = tcp_start,
+                                  .stop = tcp_stop,
+                                  .interfaces = tcp_interfaces,
+                                  .count_routes = em_tcp_count_routes,
+                                  .connect = tcp_connect,
+                                  .accept = tcp_accept,
+                                  .close = tcp_close,
+                                  .send = tcp_send,
+                                  .receive = tcp_receive,
+                                  .poll = tcp_poll,
+                                  .is_dead = tcp_is_dead};

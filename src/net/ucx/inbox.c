@@ -3,49 +3,45 @@
 
 #include <stdlib.h>
 
-#include "net/ucx/worker.h"
-
-/* The wire stops taking messages from UCX long before this, unless pieces are missing. */
+/* The wire stops taking messages from UCX long before this, unless fragments are missing. */
 #define TOTAL_MAX_BYTES ((size_t)256 << 20)
 
-/* A smaller piece would pin a UCX buffer several times its size. */
+/* A smaller fragment would pin a UCX buffer several times its size. */
 #define HOLD_MIN_BYTES 4096
 
-typedef struct em_ucx_piece {
-    TAILQ_ENTRY(em_ucx_piece) order;
+typedef struct em_ucx_fragment {
+    TAILQ_ENTRY(em_ucx_fragment) order;
     uint64_t position;
     size_t size, read;
     uint8_t *bytes; /* `copy`, or a buffer of UCX's */
     uint8_t copy[];
-} piece;
+} fragment;
 
-_Static_assert(sizeof(piece) < EM_UCX_PIECE_COST, "a piece's cost must cover its memory");
-
-static size_t total;
+_Static_assert(sizeof(fragment) < EM_UCX_FRAGMENT_COST, "a fragment's cost must cover its memory");
 
 static uint64_t cost(size_t size)
 {
-    return size + EM_UCX_PIECE_COST;
+    return size + EM_UCX_FRAGMENT_COST;
 }
 
-void em_ucx_inbox_init(em_ucx_inbox *inbox)
+void em_ucx_inbox_init(em_ucx_inbox *inbox, em_ucx_unread *unread)
 {
-    *inbox = (em_ucx_inbox){0};
-    TAILQ_INIT(&inbox->pieces);
+    *inbox = (em_ucx_inbox){.unread = unread};
+    TAILQ_INIT(&inbox->fragments);
 }
 
-static void discard(em_ucx_inbox *inbox, piece *old)
+static void discard(em_ucx_inbox *inbox, fragment *old)
 {
-    TAILQ_REMOVE(&inbox->pieces, old, order);
-    total -= cost(old->size);
+    TAILQ_REMOVE(&inbox->fragments, old, order);
+    inbox->unread->bytes -= cost(old->size);
     if (old->bytes != old->copy)
-        em_ucp.ucp_am_data_release(em_ucx.worker, old->bytes);
+        em_ucp.ucp_am_data_release(inbox->unread->worker, old->bytes);
     free(old);
 }
 
 void em_ucx_inbox_clear(em_ucx_inbox *inbox)
 {
-    for (piece *old = TAILQ_FIRST(&inbox->pieces), *next; old; old = next) {
+    for (fragment *old = TAILQ_FIRST(&inbox->fragments), *next; old; old = next) {
         next = TAILQ_NEXT(old, order);
         discard(inbox, old);
     }
@@ -62,25 +58,26 @@ static size_t hand_over(em_ucx_inbox *inbox, const uint8_t *bytes, size_t size)
     return size;
 }
 
-static em_ucx_inbox_result keep(em_ucx_inbox *inbox, piece *before, const piece *arrived,
+static em_ucx_inbox_result keep(em_ucx_inbox *inbox, fragment *before, const fragment *arrived,
                                 bool may_hold)
 {
     size_t unread = arrived->size - arrived->read;
     bool holds = may_hold && unread >= HOLD_MIN_BYTES;
-    piece *kept =
-        total < TOTAL_MAX_BYTES ? malloc(sizeof *kept + (holds ? 0 : arrived->size)) : NULL;
-    if (!kept)
+    if (inbox->unread->bytes >= TOTAL_MAX_BYTES)
         return EM_UCX_INBOX_FULL;
+    fragment *kept = malloc(sizeof *kept + (holds ? 0 : arrived->size));
+    if (!kept)
+        return EM_UCX_INBOX_NO_MEMORY;
     *kept = *arrived;
     if (!holds) {
         kept->bytes = kept->copy;
         memcpy(kept->copy + kept->read, arrived->bytes + kept->read, unread);
     }
-    total += cost(kept->size);
+    inbox->unread->bytes += cost(kept->size);
     if (before)
-        TAILQ_INSERT_AFTER(&inbox->pieces, before, kept, order);
+        TAILQ_INSERT_AFTER(&inbox->fragments, before, kept, order);
     else
-        TAILQ_INSERT_HEAD(&inbox->pieces, kept, order);
+        TAILQ_INSERT_HEAD(&inbox->fragments, kept, order);
     return holds ? EM_UCX_INBOX_HOLDS : EM_UCX_INBOX_DONE;
 }
 
@@ -89,13 +86,14 @@ em_ucx_inbox_result em_ucx_inbox_add(em_ucx_inbox *inbox, uint64_t position, uin
 {
     if (position < inbox->position)
         return EM_UCX_INBOX_DONE;
-    /* The last piece may start at the window's edge, and the end may follow it. */
-    if (size > EM_UCX_PIECE_MAX_BYTES ||
-        position - inbox->position > EM_UCX_WINDOW + cost(EM_UCX_PIECE_MAX_BYTES))
+    /* The last fragment may start at the window's edge, and the end may follow it. */
+    if (size > EM_UCX_FRAGMENT_MAX_BYTES ||
+        position - inbox->position > EM_UCX_WINDOW + cost(EM_UCX_FRAGMENT_MAX_BYTES))
         return EM_UCX_INBOX_INVALID;
 
-    piece *before = TAILQ_LAST(&inbox->pieces, em_ucx_pieces), *after = NULL;
-    for (; before && before->position > position; before = TAILQ_PREV(before, em_ucx_pieces, order))
+    fragment *before = TAILQ_LAST(&inbox->fragments, em_ucx_fragments), *after = NULL;
+    for (; before && before->position > position;
+         before = TAILQ_PREV(before, em_ucx_fragments, order))
         after = before;
     if (before && before->position == position)
         return EM_UCX_INBOX_DONE;
@@ -103,7 +101,7 @@ em_ucx_inbox_result em_ucx_inbox_add(em_ucx_inbox *inbox, uint64_t position, uin
         (after && position + cost(size) > after->position))
         return EM_UCX_INBOX_INVALID;
 
-    piece arrived = {.position = position, .size = size, .bytes = bytes};
+    fragment arrived = {.position = position, .size = size, .bytes = bytes};
     if (position == inbox->position)
         arrived.read = hand_over(inbox, bytes, size);
     if (size == 0 || arrived.read < size)
@@ -114,12 +112,12 @@ em_ucx_inbox_result em_ucx_inbox_add(em_ucx_inbox *inbox, uint64_t position, uin
 
 void em_ucx_inbox_drain(em_ucx_inbox *inbox)
 {
-    piece *first = TAILQ_FIRST(&inbox->pieces);
+    fragment *first = TAILQ_FIRST(&inbox->fragments);
     while (first && first->position == inbox->position && first->size > 0) {
         first->read += hand_over(inbox, first->bytes + first->read, first->size - first->read);
         if (first->read < first->size)
             return;
-        piece *next = TAILQ_NEXT(first, order);
+        fragment *next = TAILQ_NEXT(first, order);
         inbox->position += cost(first->size);
         discard(inbox, first);
         first = next;
@@ -128,22 +126,17 @@ void em_ucx_inbox_drain(em_ucx_inbox *inbox)
 
 bool em_ucx_inbox_is_ready(const em_ucx_inbox *inbox)
 {
-    const piece *first = TAILQ_FIRST(&inbox->pieces);
+    const fragment *first = TAILQ_FIRST(&inbox->fragments);
     return first && first->position == inbox->position;
 }
 
 bool em_ucx_inbox_has_ended(const em_ucx_inbox *inbox)
 {
-    return em_ucx_inbox_is_ready(inbox) && TAILQ_FIRST(&inbox->pieces)->size == 0;
+    return em_ucx_inbox_is_ready(inbox) && TAILQ_FIRST(&inbox->fragments)->size == 0;
 }
 
 bool em_ucx_inbox_has_gap(const em_ucx_inbox *inbox)
 {
-    return !TAILQ_EMPTY(&inbox->pieces) && !em_ucx_inbox_is_ready(inbox);
-}
-
-size_t em_ucx_inbox_total(void)
-{
-    return total;
+    return !TAILQ_EMPTY(&inbox->fragments) && !em_ucx_inbox_is_ready(inbox);
 }
 #endif

@@ -3,6 +3,7 @@
 #ifndef EM_NET_UCX_LIBRARY_H
 #define EM_NET_UCX_LIBRARY_H
 
+#include <stdbool.h>
 #include <ucp/api/ucp.h>
 #include <ucs/debug/log_def.h>
 
@@ -28,5 +29,8 @@ extern em_ucp_calls em_ucp;
 
 /* Fills em_ucp. Returns 0 or em_fail(). */
 EM_MUST_CHECK int em_ucx_load(em_error *error);
+
+/* True once UCX has failed to grow a pool of buffers. It would go on trying for ever. */
+bool em_ucx_is_out_of_memory(void);
 
 #endif

@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <sys/queue.h>
 
-#include "base/clock.h"
+#include "base/polled_time.h"
+#include "net/wire.h"
 
 /* Paths that no stream uses are kept for a second attempt, but strangers can make them too. */
 #define UNUSED_MAX 128
@@ -15,6 +15,7 @@
 #define ADDRESS_PADDING_BYTES (32 << 10)
 
 struct em_ucx_path {
+    em_ucx_paths *paths;
     ucp_ep_h endpoint;
     int users, waiting_messages, error;
     TAILQ_ENTRY(em_ucx_path) all;
@@ -30,11 +31,6 @@ typedef struct {
     uint8_t header[EM_UCX_HEADER_BYTES];
     uint8_t copy[];
 } message;
-
-static TAILQ_HEAD(, em_ucx_path) paths = TAILQ_HEAD_INITIALIZER(paths);
-static int unused_count, closing_count;
-static bool have_failed;
-static ucp_datatype_t message_type;
 
 static void *start_packing(void *context, const void *buffer, size_t count)
 {
@@ -60,13 +56,15 @@ static void finish_packing(void *state)
     (void)state;
 }
 
-bool em_ucx_paths_start(void)
+bool em_ucx_paths_start(em_ucx_paths *paths, ucp_worker_h worker)
 {
     static const ucp_generic_dt_ops_t operations = {.start_pack = start_packing,
                                                     .packed_size = packed_size,
                                                     .pack = pack,
                                                     .finish = finish_packing};
-    return em_ucp.ucp_dt_create_generic(&operations, NULL, &message_type) == UCS_OK;
+    *paths = (em_ucx_paths){.worker = worker};
+    TAILQ_INIT(&paths->all);
+    return em_ucp.ucp_dt_create_generic(&operations, NULL, &paths->message_type) == UCS_OK;
 }
 
 static int to_errno(ucs_status_t status)
@@ -93,7 +91,7 @@ static void fail(void *context, ucp_ep_h endpoint, ucs_status_t status)
     em_ucx_path *path = context;
     if (!path->error)
         path->error = to_errno(status);
-    have_failed = true;
+    path->paths->have_failed = true;
 }
 
 static void free_if_done(em_ucx_path *path)
@@ -102,44 +100,48 @@ static void free_if_done(em_ucx_path *path)
         free(path);
 }
 
-static void on_closed(void *request, ucs_status_t status, void *unused)
+static void on_closed(void *request, ucs_status_t status, void *paths)
 {
-    (void)status, (void)unused;
-    closing_count--;
+    (void)status;
+    ((em_ucx_paths *)paths)->closing_count--;
     em_ucp.ucp_request_free(request);
 }
 
 /* UCX calls no error handler after this, and completes the messages that still wait. */
 static void close_path(em_ucx_path *path, bool flush)
 {
-    ucp_request_param_t params = {.op_attr_mask =
-                                      UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_CALLBACK,
+    em_ucx_paths *paths = path->paths;
+    ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS |
+                                                  UCP_OP_ATTR_FIELD_CALLBACK |
+                                                  UCP_OP_ATTR_FIELD_USER_DATA,
                                   .flags = flush ? 0 : UCP_EP_CLOSE_FLAG_FORCE,
-                                  .cb.send = on_closed};
-    TAILQ_REMOVE(&paths, path, all);
-    unused_count--;
-    closing_count += UCS_PTR_IS_PTR(em_ucp.ucp_ep_close_nbx(path->endpoint, &params));
+                                  .cb.send = on_closed,
+                                  .user_data = paths};
+    TAILQ_REMOVE(&paths->all, path, all);
+    paths->unused_count--;
+    paths->closing_count += UCS_PTR_IS_PTR(em_ucp.ucp_ep_close_nbx(path->endpoint, &params));
     path->endpoint = NULL;
     free_if_done(path);
 }
 
-void em_ucx_paths_stop(double deadline)
+void em_ucx_paths_stop(em_ucx_paths *paths, int seconds)
 {
-    for (em_ucx_path *path = TAILQ_FIRST(&paths), *next; path; path = next) {
+    for (em_ucx_path *path = TAILQ_FIRST(&paths->all), *next; path; path = next) {
         next = TAILQ_NEXT(path, all);
-        close_path(path, !path->error && em_now() < deadline);
+        close_path(path, !path->error);
     }
-    while (closing_count > 0 && em_now() < deadline) {
-        if (!em_ucp.ucp_worker_progress(em_ucx.worker))
+    em_polled_time waited = {0};
+    while (paths->closing_count > 0 && em_polled_time_advance(&waited) < seconds) {
+        if (!em_ucp.ucp_worker_progress(paths->worker))
             sched_yield();
     }
-    em_ucp.ucp_dt_destroy(message_type);
+    em_ucp.ucp_dt_destroy(paths->message_type);
 }
 
-static em_ucx_path *find(const uint8_t *address, size_t size)
+static em_ucx_path *find(em_ucx_paths *paths, const uint8_t *address, size_t size)
 {
     em_ucx_path *path;
-    TAILQ_FOREACH(path, &paths, all)
+    TAILQ_FOREACH(path, &paths->all, all)
     {
         if (!path->error && path->address_size == size && !memcmp(path->address, address, size))
             return path;
@@ -159,30 +161,30 @@ static ucs_status_t connect_path(em_ucx_path *path)
                               .address = (const ucp_address_t *)padded,
                               .err_mode = UCP_ERR_HANDLING_MODE_PEER,
                               .err_handler = {.cb = fail, .arg = path}};
-    return em_ucp.ucp_ep_create(em_ucx.worker, &params, &path->endpoint);
+    return em_ucp.ucp_ep_create(path->paths->worker, &params, &path->endpoint);
 }
 
-static void close_spare_paths(void)
+static void close_spare_paths(em_ucx_paths *paths)
 {
-    for (em_ucx_path *path = TAILQ_FIRST(&paths), *next; path; path = next) {
+    for (em_ucx_path *path = TAILQ_FIRST(&paths->all), *next; path; path = next) {
         next = TAILQ_NEXT(path, all);
-        if (path->users == 0 && (path->error || unused_count > UNUSED_MAX))
+        if (path->users == 0 && (path->error || paths->unused_count > UNUSED_MAX))
             close_path(path, false);
     }
 }
 
-em_ucx_path *em_ucx_path_take(const uint8_t *address, size_t size)
+em_ucx_path *em_ucx_path_take(em_ucx_paths *paths, const uint8_t *address, size_t size)
 {
-    em_ucx_path *path = find(address, size);
+    em_ucx_path *path = find(paths, address, size);
     if (path) {
-        unused_count -= path->users++ == 0;
+        paths->unused_count -= path->users++ == 0;
         return path;
     }
-    if (unused_count > 0)
-        close_spare_paths();
+    if (paths->unused_count > 0)
+        close_spare_paths(paths);
     if (!(path = malloc(sizeof *path + size)))
         return NULL;
-    *path = (em_ucx_path){.users = 1, .address_size = size};
+    *path = (em_ucx_path){.paths = paths, .users = 1, .address_size = size};
     memcpy(path->address, address, size);
     ucs_status_t status = connect_path(path);
     if (status != UCS_OK) {
@@ -190,13 +192,13 @@ em_ucx_path *em_ucx_path_take(const uint8_t *address, size_t size)
         errno = to_errno(status);
         return NULL;
     }
-    TAILQ_INSERT_TAIL(&paths, path, all);
+    TAILQ_INSERT_TAIL(&paths->all, path, all);
     return path;
 }
 
 void em_ucx_path_release(em_ucx_path *path)
 {
-    unused_count += --path->users == 0;
+    path->paths->unused_count += --path->users == 0;
 }
 
 static void on_sent(void *request, ucs_status_t status, void *context)
@@ -233,7 +235,7 @@ static ucs_status_t send_packed(em_ucx_path *path, const uint8_t *header, const 
                                       UCP_OP_ATTR_FIELD_MEMORY_TYPE | UCP_OP_ATTR_FIELD_CALLBACK |
                                       UCP_OP_ATTR_FIELD_USER_DATA,
                                   .flags = UCP_AM_SEND_FLAG_EAGER,
-                                  .datatype = message_type,
+                                  .datatype = path->paths->message_type,
                                   .memory_type = UCS_MEMORY_TYPE_HOST,
                                   .cb.send = on_sent,
                                   .user_data = sent};
@@ -270,10 +272,10 @@ int em_ucx_path_error(const em_ucx_path *path)
     return path->error;
 }
 
-bool em_ucx_paths_have_failed(void)
+bool em_ucx_paths_have_failed(em_ucx_paths *paths)
 {
-    bool result = have_failed;
-    have_failed = false;
+    bool result = paths->have_failed;
+    paths->have_failed = false;
     return result;
 }
 #endif

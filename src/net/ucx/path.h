@@ -5,17 +5,27 @@
 #ifndef EM_NET_UCX_PATH_H
 #define EM_NET_UCX_PATH_H
 
-#include "net/ucx/frame.h"
-#include "net/ucx/worker.h"
+#include <sys/queue.h>
+
+#include "net/ucx/header.h"
+#include "net/ucx/library.h"
 
 typedef struct em_ucx_path em_ucx_path;
 
-EM_MUST_CHECK bool em_ucx_paths_start(void);
-/* Closes every path, and gives up on what has not left by `deadline`, a time of em_now(). */
-void em_ucx_paths_stop(double deadline);
+typedef struct {
+    ucp_worker_h worker;
+    ucp_datatype_t message_type;
+    TAILQ_HEAD(, em_ucx_path) all;
+    int unused_count, closing_count;
+    bool have_failed;
+} em_ucx_paths;
+
+EM_MUST_CHECK bool em_ucx_paths_start(em_ucx_paths *paths, ucp_worker_h worker);
+/* Closes every path, and gives up on what has not left after `seconds` of polling. */
+void em_ucx_paths_stop(em_ucx_paths *paths, int seconds);
 
 /* `address` may be forged. Returns NULL and sets errno on failure. */
-em_ucx_path *em_ucx_path_take(const uint8_t *address, size_t size);
+em_ucx_path *em_ucx_path_take(em_ucx_paths *paths, const uint8_t *address, size_t size);
 void em_ucx_path_release(em_ucx_path *path);
 
 /* Sends one active message, or fails the path. `bytes` is not used after the return. */
@@ -29,6 +39,6 @@ bool em_ucx_path_is_busy(const em_ucx_path *path);
 int em_ucx_path_error(const em_ucx_path *path);
 
 /* True if any path has failed since the last call. */
-bool em_ucx_paths_have_failed(void);
+bool em_ucx_paths_have_failed(em_ucx_paths *paths);
 
 #endif

@@ -1,0 +1,3 @@
+#include "job/network.h"
+
+em_net *em_network;

@@ -1,0 +1,187 @@
+#include "net/queue.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "net/failure.h"
+#include "net/output.h"
+
+/* Further messages join a buffer until it holds this much. */
+#define BATCH_BYTES ((size_t)48 << 10)
+
+/* One flush sends this much at most, so that other peers and the other direction get their turn. */
+#define TURN_BYTES ((size_t)512 << 10)
+
+/* This many small sends in a row leave at once. Later ones share system calls. */
+#define BURST_SINGLE 4
+#define BURST_BATCH 32
+
+/* With more sends outstanding, threads would only compete with the ranks that are receiving. */
+#define THREADED_OUTSTANDING_MAX 64
+
+_Static_assert(BATCH_BYTES + EM_RECORD_MAX_BODY + EM_CHUNK_MAX_BYTES + (16 << 10) <=
+                   EM_BUFFER_BYTES,
+               "a batch must fit its buffer");
+
+void em_queue_start(em_net *net)
+{
+    net->costs.send_seconds = EM_SEND_SECONDS;
+    STAILQ_INIT(&net->due_peers);
+    STAILQ_INIT(&net->finished);
+}
+
+static em_chop plan_chunks(em_net *net, uint64_t size)
+{
+    int threads = 1;
+    if (size >= EM_THREADED_MIN_BYTES && net->unreported <= THREADED_OUTSTANDING_MAX)
+        threads = net->config.callbacks.threads(net->config.context);
+    if (net->costs.cipher_seconds == 0)
+        net->costs.cipher_seconds = em_chop_measure_cipher();
+    return em_chop_plan(&net->costs, size, threads, net->config.chunk_bytes, net->unreported > 1);
+}
+
+static void fill_out(em_peer *peer)
+{
+    while (peer->out->end < BATCH_BYTES && em_queue_has_messages(peer)) {
+        em_outgoing_queue *queue = STAILQ_EMPTY(&peer->urgent) ? &peer->queued : &peer->urgent;
+        em_outgoing *item = STAILQ_FIRST(queue);
+        if (!item->started) {
+            em_output_seal_envelope(peer, item);
+            if (em_outgoing_is_announced(item))
+                item->chop = plan_chunks(peer->net, item->message.size);
+        }
+        if (em_outgoing_is_announced(item))
+            em_output_seal_chunk(peer, item);
+        if (item->type != EM_ENVELOPE_FILLER)
+            peer->quiet_sweeps_out = 0;
+        if (item->offset < item->message.size)
+            return;
+        STAILQ_REMOVE_HEAD(queue, queue);
+        STAILQ_INSERT_TAIL(&peer->sealed, item, queue);
+    }
+}
+
+static size_t write_out(em_peer *peer)
+{
+    size_t sent = em_output_write(peer);
+    /* Not sooner: a finished send must arrive even if its sender now leaves the library. */
+    if (!peer->out)
+        STAILQ_CONCAT(&peer->net->finished, &peer->sealed);
+    return sent;
+}
+
+bool em_queue_flush(em_peer *peer)
+{
+    size_t sent = peer->out ? write_out(peer) : 0;
+    while (!peer->out && em_queue_has_messages(peer)) {
+        if (sent >= TURN_BYTES || !(peer->out = em_buffer_take(&peer->net->buffers, EM_SENDING))) {
+            em_queue_flush_later(peer);
+            break;
+        }
+        fill_out(peer);
+        sent += write_out(peer);
+    }
+    return sent > 0;
+}
+
+void em_queue_flush_later(em_peer *peer)
+{
+    if (peer->is_due)
+        return;
+    peer->is_due = true;
+    STAILQ_INSERT_TAIL(&peer->net->due_peers, peer, due);
+}
+
+bool em_queue_flush_due(em_net *net)
+{
+    em_peer *peer = STAILQ_FIRST(&net->due_peers);
+    STAILQ_INIT(&net->due_peers);
+    bool worked = false;
+    while (peer) {
+        em_peer *next = STAILQ_NEXT(peer, due);
+        peer->is_due = false;
+        /* A peer with half a buffer sent waits for the wire to report room. */
+        worked |= !peer->out && em_queue_flush(peer);
+        peer = next;
+    }
+    return worked;
+}
+
+static void retire_first_finished(em_net *net, bool report)
+{
+    em_outgoing *item = STAILQ_FIRST(&net->finished);
+    STAILQ_REMOVE_HEAD(&net->finished, queue);
+    net->unreported--;
+    if (report && (item->type == EM_ENVELOPE_INLINE || em_outgoing_is_announced(item)))
+        net->config.callbacks.sent(net->config.context, &item->message);
+    free(item);
+}
+
+bool em_queue_report_finished(em_net *net)
+{
+    bool any = !STAILQ_EMPTY(&net->finished);
+    while (!STAILQ_EMPTY(&net->finished))
+        retire_first_finished(net, true);
+    return any;
+}
+
+static em_outgoing *enqueue(em_peer *peer, em_envelope_type type, const em_message *message)
+{
+    em_outgoing *item = em_net_alloc(peer->net, sizeof *item + message->header_size);
+    *item = (em_outgoing){.message = *message, .type = type};
+    if (message->header_size > 0)
+        memcpy(item->header, message->header, message->header_size);
+    item->message.header = item->header;
+    STAILQ_INSERT_TAIL(message->mode == EM_SEND_URGENT ? &peer->urgent : &peer->queued, item,
+                       queue);
+    peer->net->unreported++;
+    return item;
+}
+
+void em_queue_control(em_peer *peer, em_envelope_type type, const em_message *message)
+{
+    if (peer->close_sent)
+        return;
+    peer->close_sent = type == EM_ENVELOPE_CLOSE;
+    enqueue(peer, type, message);
+    em_queue_flush_later(peer);
+}
+
+static em_envelope_type choose_envelope(const em_message *message)
+{
+    if (message->size == 0)
+        return EM_ENVELOPE_INLINE;
+    if (message->concealed)
+        return EM_ENVELOPE_ANNOUNCE_CONCEALED;
+    return message->packer || message->size > EM_INLINE_MAX_BYTES ? EM_ENVELOPE_ANNOUNCE
+                                                                  : EM_ENVELOPE_INLINE;
+}
+
+static bool joins_batch(em_peer *peer, const em_message *message)
+{
+    if (peer->burst_epoch != peer->net->epoch) {
+        peer->burst_epoch = peer->net->epoch;
+        peer->burst = 0;
+    }
+    return message->mode == EM_SEND_BATCHABLE && message->size <= BATCH_BYTES / 2 &&
+           ++peer->burst > BURST_SINGLE && peer->burst % BURST_BATCH != 0;
+}
+
+em_message *em_queue_message(em_peer *peer, const em_message *message)
+{
+    em_net *net = peer->net;
+    if (peer->close_sent)
+        return NULL;
+    em_outgoing *item = enqueue(peer, choose_envelope(message), message);
+    if (!peer->link)
+        return &item->message;
+    if (net->in_progress || joins_batch(peer, message))
+        em_queue_flush_later(peer);
+    else if (!peer->out)
+        em_queue_flush(peer);
+
+    if (STAILQ_FIRST(&net->finished) != item)
+        return &item->message;
+    retire_first_finished(net, false);
+    return NULL;
+}

@@ -1,0 +1,122 @@
+/* The state that the files behind net.h share.
+ *
+ * A peer is a rank of some job. A link is one stream and its keys. Several links to a peer may be
+ * pending, that is, in their handshakes; the one that opens is the connection. A frame is a record
+ * as the wire carries it. */
+#ifndef EM_NET_STATE_H
+#define EM_NET_STATE_H
+
+#include <sys/queue.h>
+
+#include "base/polled_time.h"
+#include "net/buffer.h"
+#include "net/config.h"
+#include "protocol/envelope.h"
+#include "protocol/handshake.h"
+
+#define EM_JOBS_MAX 1
+#define EM_HEADER_ALIGNMENT 16
+
+typedef struct em_peer em_peer;
+
+typedef enum {
+    EM_LINK_DIALING,       /* connector: the hello has not left yet */
+    EM_LINK_AWAITS_ANSWER, /* connector */
+    EM_LINK_AWAITS_ACCEPT, /* connector: has sent READY, and waits for the listener's */
+    EM_LINK_AWAITS_HELLO,  /* listener */
+    EM_LINK_AWAITS_READY,  /* listener: `far_end` is only a claim so far */
+    EM_LINK_HELD,          /* listener: authentic, but a link of our own is likely to win */
+    EM_LINK_OPEN,
+    EM_LINK_DROPPED
+} em_link_stage;
+
+typedef struct em_link {
+    em_net *net;
+    em_stream *stream;
+    em_session *session;
+    em_link_stage stage;
+    em_peer_id far_end; /* its rank is -1 while unknown */
+    int route;          /* that a connector took */
+    double started;     /* a time of em_now_coarse() */
+    double polled_at_start, polled_at_last_step;
+    size_t filled;
+    uint8_t handshake[EM_HELLO_BYTES]; /* the part of a handshake message sent or read so far */
+    TAILQ_ENTRY(em_link) pending;
+} em_link;
+
+typedef TAILQ_HEAD(em_link_list, em_link) em_link_list;
+
+typedef struct em_outgoing {
+    em_message message;
+    em_envelope_type type;
+    bool started; /* its envelope is sealed */
+    uint64_t offset;
+    em_chop chop;
+    STAILQ_ENTRY(em_outgoing) queue;
+    uint8_t header[];
+} em_outgoing;
+
+typedef STAILQ_HEAD(em_outgoing_queue, em_outgoing) em_outgoing_queue;
+
+/* It exists once this rank has contacted it or been contacted by it. */
+struct em_peer {
+    em_net *net;
+    em_peer_id id;
+    em_link *link; /* NULL until one is open */
+    struct em_dial *dial;
+    LIST_ENTRY(em_peer) all;
+
+    em_outgoing_queue urgent, queued;
+    em_outgoing_queue sealed; /* wholly in `out`, which the wire has yet to take */
+    em_buffer *out;
+    bool is_due; /* on the list of peers to flush */
+    STAILQ_ENTRY(em_peer) due;
+    unsigned burst, burst_epoch; /* sends since the last progress call */
+
+    em_buffer *in;
+    em_sink sink;
+    em_record_kind segment_kind;
+    int open_threads;
+
+    uint64_t credit, credit_granted, credit_owed;
+
+    int quiet_sweeps_out, quiet_sweeps_in;
+    bool close_sent, close_received;
+};
+
+typedef struct {
+    em_net_job config;
+    uint8_t answer_value[EM_JOB_VALUE_BYTES], dial_value[EM_JOB_VALUE_BYTES];
+    bool has_started; /* `dial_value` is set */
+    em_peer **peers;  /* by rank */
+} em_known_job;
+
+struct em_net {
+    em_net_config config;
+    em_wire *wire;
+    em_known_job jobs[EM_JOBS_MAX];
+    LIST_HEAD(, em_peer) all_peers;
+
+    bool in_progress;
+    unsigned epoch; /* counts progress calls */
+    em_polled_time polled;
+    double next_sweep;
+
+    STAILQ_HEAD(, em_peer) due_peers;
+    em_outgoing_queue finished; /* to report to the `sent` callback */
+    size_t unreported;          /* messages between em_net_send and that report */
+    em_buffer_pool buffers;
+    em_chop_costs costs;
+    uint64_t credit_granted; /* to all peers */
+    em_net_counts counts;
+
+    LIST_HEAD(, em_dial) dials;
+    em_link_list outgoing, incoming, dropped;
+    int incoming_count;
+    double proof_seconds; /* of polled time, for an incoming link to prove itself */
+
+    /* Envelopes are opened here, placed so that the header after the prefix is aligned. */
+    _Alignas(EM_HEADER_ALIGNMENT) uint8_t envelope[EM_HEADER_ALIGNMENT + EM_RECORD_MAX_BODY];
+};
+
+#endif
