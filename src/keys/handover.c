@@ -2,17 +2,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-#define MAGIC "empich-handover1"
+#define MAGIC "empich-handover2"
 #define SEALS (F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE)
 #define KEEP_DESCRIPTORS                                                                           \
     "A wrapper between mpiexec and the program has closed it. Make the wrapper keep inherited "    \
@@ -21,37 +23,58 @@
 
 /* The memory file holds this and then the key, which only the kernel ever copies. */
 typedef struct {
-    char magic[sizeof MAGIC];
-    uint64_t lifeline_inode;
+    char magic[32];
     char source[sizeof((em_job_secret *)0)->source];
 } preamble;
 
 typedef struct {
     int pmi_fd, key_fd, lifeline_fd;
+    uint64_t lifeline_inode;
     const char *job_id;
 } handover;
 
-static uint64_t inode_of(int fd, mode_t type)
+/* Returns 0 unless `fd` is a socket. */
+static uint64_t socket_inode(int fd)
 {
     struct stat file;
-    return fstat(fd, &file) == 0 && (file.st_mode & S_IFMT) == type ? file.st_ino : 0;
+    return fstat(fd, &file) == 0 && S_ISSOCK(file.st_mode) ? file.st_ino : 0;
 }
 
-int em_handover_offer(const em_job_secret *secret, char value[EM_HANDOVER_VALUE_BYTES],
-                      em_error *error)
+int em_handover_store(const em_job_secret *secret, em_error *error)
 {
-    int lifeline[2];
-    if (pipe(lifeline) != 0 || fcntl(lifeline[1], F_SETFD, FD_CLOEXEC) != 0)
-        return em_fail(error, "cannot make a pipe for the ranks: %s", strerror(errno));
-
-    preamble head = {.magic = MAGIC, .lifeline_inode = inode_of(lifeline[0], S_IFIFO)};
+    preamble head = {.magic = MAGIC};
     (void)snprintf(head.source, sizeof head.source, "%s", secret->source);
     struct iovec parts[] = {{&head, sizeof head}, {secret->key, EM_KEY_BYTES}};
     int fd = memfd_create("empich-key", MFD_ALLOW_SEALING);
     if (fd < 0 || fchmod(fd, 0400) != 0 || writev(fd, parts, 2) != sizeof head + EM_KEY_BYTES ||
         fcntl(fd, F_ADD_SEALS, SEALS) != 0)
         return em_fail(error, "cannot make a memory file for the job's key: %s", strerror(errno));
-    (void)snprintf(value, EM_HANDOVER_VALUE_BYTES, "%d:%d:%s", fd, lifeline[0], secret->job_id);
+    return fd;
+}
+
+/* So that lifelines do not lower the number of ranks that a proxy can start. */
+static void allow_one_more_descriptor(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur++ < limit.rlim_max)
+        (void)setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/* Not a pipe: before Linux 5.6, closing any reader of one signals all the others. */
+int em_handover_offer(int key_fd, const char *job_id, char value[EM_HANDOVER_VALUE_BYTES],
+                      em_error *error)
+{
+    static int previous_rank_end = -1;
+    if (previous_rank_end >= 0)
+        close(previous_rank_end);
+    allow_one_more_descriptor();
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0 || fcntl(ends[1], F_SETFD, FD_CLOEXEC) != 0)
+        return em_fail(error, "cannot make a socket pair for a rank: %s. Raise 'ulimit -n'",
+                       strerror(errno));
+    previous_rank_end = ends[0];
+    (void)snprintf(value, EM_HANDOVER_VALUE_BYTES, "%d:%d:%" PRIu64 ":%s", key_fd, ends[0],
+                   socket_inode(ends[0]), job_id);
     return 0;
 }
 
@@ -76,8 +99,10 @@ static bool find_handover(handover *found)
         !take_descriptor(&value, ':', &found->key_fd) ||
         !take_descriptor(&value, ':', &found->lifeline_fd))
         return false;
-    found->job_id = value;
-    uint64_t inode = inode_of(found->pmi_fd, S_IFSOCK);
+    char *end;
+    found->lifeline_inode = strtoull(value, &end, 10);
+    found->job_id = end + (*end == ':');
+    uint64_t inode = socket_inode(found->pmi_fd);
     return inode == 0 || inode == strtoull(expected, NULL, 10);
 }
 
@@ -88,20 +113,13 @@ static bool read_preamble(int fd, preamble *head)
            memcmp(head->magic, MAGIC, sizeof MAGIC) == 0;
 }
 
-/* A wrapper's child outlives a killed proxy, and would wait for its peers for ever. The signal's
- * target belongs to an open file, so each rank opens the pipe anew. */
+/* A wrapper's child outlives a killed proxy, and would wait for its peers for ever. */
 static void die_with_proxy(const handover *found)
 {
-    static bool armed;
-    preamble head;
-    if (armed || !read_preamble(found->key_fd, &head) ||
-        inode_of(found->lifeline_fd, S_IFIFO) != head.lifeline_inode)
-        return;
-    char path[40];
-    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", found->lifeline_fd);
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    armed = fd >= 0 && fcntl(fd, F_SETOWN, getpid()) == 0 && fcntl(fd, F_SETSIG, SIGKILL) == 0 &&
-            fcntl(fd, F_SETFL, O_NONBLOCK | O_ASYNC) == 0;
+    int fd = found->lifeline_fd;
+    if (found->lifeline_inode != 0 && socket_inode(fd) == found->lifeline_inode &&
+        fcntl(fd, F_SETOWN, getpid()) == 0 && fcntl(fd, F_SETSIG, SIGKILL) == 0)
+        (void)fcntl(fd, F_SETFL, O_ASYNC);
 }
 
 int em_handover_greet(em_error *error)

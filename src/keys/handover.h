@@ -1,13 +1,15 @@
 /* What passes, within one host, between our mpiexec's proxy and the ranks that it starts.
  *
  * A rank inherits two descriptors beside PMI's. One is a sealed memory file with the job secret,
- * which any number of programs can read, any number of times. The other is a pipe that closes when
- * the proxy dies. The environment says where they are and holds nothing secret:
+ * which any number of programs can read, any number of times. The other, its lifeline, is a socket
+ * of its own that closes when the proxy dies. The environment says where they are and holds nothing
+ * secret:
  *
- *   EMPICH_HANDOVER=<key fd>:<pipe fd>:<job id>      EMPICH_PMI_SOCKET=<inode of PMI_FD>
+ *   EMPICH_HANDOVER=<key fd>:<lifeline fd>:<its inode>:<job id>
+ *   EMPICH_PMI_SOCKET=<inode of PMI_FD>
  *
- * The inode shows that these are meant for this process, and did not reach it through some other
- * launcher that our mpiexec had started. */
+ * The last inode shows that these are meant for this process, and did not reach it through some
+ * other launcher that our mpiexec had started. */
 #ifndef EM_KEYS_HANDOVER_H
 #define EM_KEYS_HANDOVER_H
 
@@ -20,8 +22,12 @@
 /* The proxy answers PMI's init command only after this line, which no plaintext MPICH sends. */
 #define EM_HANDOVER_GREETING "cmd=encrypted version=1\n"
 
-/* In the proxy: opens the descriptors for good, and gives EMPICH_HANDOVER's value. */
-EM_MUST_CHECK int em_handover_offer(const em_job_secret *secret,
+/* In the proxy: returns the memory file, or -1. */
+EM_MUST_CHECK int em_handover_store(const em_job_secret *secret, em_error *error);
+
+/* In the proxy, just before it starts each rank: makes that rank's lifeline, and gives
+ * EMPICH_HANDOVER's value. */
+EM_MUST_CHECK int em_handover_offer(int key_fd, const char *job_id,
                                     char value[EM_HANDOVER_VALUE_BYTES], em_error *error);
 
 /* In a rank, before PMI starts: greets the proxy, and arranges to be killed if the proxy dies. Does

@@ -9,7 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/hex.h"
 #include "crypto/kdf.h"
+#include "keys/file_system.h"
 
 #define FORMAT_NAME "empich-key"
 #define FORMAT_VERSION "1"
@@ -36,6 +38,21 @@ static const char *home_folder(void)
     return user ? user->pw_dir : NULL;
 }
 
+/* Homes are often on NFS, and nobody chose this place: a key there would cross the network. */
+static int check_default_place(const char *path, em_error *error)
+{
+    char type[EM_FILE_SYSTEM_NAME_BYTES];
+    if (em_file_system_is_private(path, type))
+        return 0;
+    return em_fail(
+        error,
+        "the default key file '%s' would be on a network file system (%s) that is not "
+        "known to be encrypted, where the network could read it. Set " EM_KEY_FILE_SETTING
+        " to a path on a local disk, run 'empich keygen', and copy the file to each host "
+        "with 'scp -p'. A file that you name is used wherever it is",
+        path, type);
+}
+
 int em_key_file_path(char path[PATH_MAX], const char *setting, em_error *error)
 {
     const char *config = getenv("XDG_CONFIG_HOME");
@@ -53,7 +70,7 @@ int em_key_file_path(char path[PATH_MAX], const char *setting, em_error *error)
                               "Set " EM_KEY_FILE_SETTING " to the file's full path");
     if (snprintf(path, PATH_MAX, "%s%s", folder, rest) >= PATH_MAX)
         return em_fail(error, "the key file's path is longer than %d bytes", PATH_MAX - 1);
-    return 0;
+    return setting && *setting ? 0 : check_default_place(path, error);
 }
 
 static bool is_space(char c)
@@ -98,26 +115,7 @@ static bool word_is(span word, const char *expected)
 
 static bool decode_hex(uint8_t *out, size_t size, span word)
 {
-    if (length_of(word) != 2 * size)
-        return false;
-    for (size_t i = 0; i < 2 * size; i++) {
-        char c = lower(word.at[i]);
-        if ((c < '0' || c > '9') && (c < 'a' || c > 'f'))
-            return false;
-        int digit = c <= '9' ? c - '0' : c - 'a' + 10;
-        out[i / 2] = (uint8_t)(i % 2 ? out[i / 2] | digit : digit << 4);
-    }
-    return true;
-}
-
-static char *encode_hex(char *out, const uint8_t *bytes, size_t size)
-{
-    static const char digits[] = "0123456789abcdef";
-    for (size_t i = 0; i < size; i++) {
-        *out++ = digits[bytes[i] >> 4];
-        *out++ = digits[bytes[i] & 15];
-    }
-    return out;
+    return em_hex_decode(out, size, word.at, length_of(word));
 }
 
 static void compute_check(uint8_t check[EM_KEY_BYTES], const uint8_t key[EM_KEY_BYTES])
@@ -232,9 +230,9 @@ static size_t format_new_key(scratch *memory)
     compute_check(check, memory->key);
     char *end = stpcpy(memory->text, "# Encrypted MPICH key. Whoever reads it can join your "
                                      "jobs.\n" FORMAT_NAME " " FORMAT_VERSION " ");
-    end = encode_hex(end, memory->key, EM_KEY_BYTES);
+    end = em_hex_encode(end, memory->key, EM_KEY_BYTES);
     *end++ = ' ';
-    end = encode_hex(end, check, CHECK_BYTES);
+    end = em_hex_encode(end, check, CHECK_BYTES);
     *end++ = '\n';
     return (size_t)(end - memory->text);
 }

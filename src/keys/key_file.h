@@ -1,4 +1,4 @@
-/* Key files: the job secret for launchers that offer no private path to the ranks.
+/* Key files: a shared secret, for launchers that cannot carry public keys faithfully.
  *
  *   # comments and blank lines are skipped
  *   empich-key 1 <key: 64 hex digits> <check: 8 hex digits>
@@ -19,7 +19,8 @@
 #define EM_KEY_FILE_MAX_BYTES 4096
 
 /* Gives `setting` unless it is NULL or empty, and otherwise empich/key in the user's XDG
- * configuration folder. A leading "~/" stands for the home folder. */
+ * configuration folder. A leading "~/" stands for the home folder. Fails if the default is on
+ * a network file system that is not known to be encrypted. */
 EM_MUST_CHECK int em_key_file_path(char path[PATH_MAX], const char *setting, em_error *error);
 
 /* Reads a regular file that only its owner, who is this user or root, can read or write. `key`

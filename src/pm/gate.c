@@ -11,20 +11,37 @@
 
 #include "pm/complain.h"
 #include "pm/relay.h"
-#include "pm/tunnel.h"
 
 /* Connections that may linger without a hello. */
 #define MAX_STRANGERS 32
 
 typedef struct {
+    uint32_t proxy_id;
+    uint8_t public_key[EM_PUBLIC_KEY_BYTES];
+} announcement;
+
+typedef struct {
+    enum { UNANNOUNCED, EXPECTED, ADMITTED } state;
+    int waited; /* seconds since its announcement */
+    uint8_t public_key[EM_PUBLIC_KEY_BYTES];
+} proxy;
+
+/* The first of a port's descriptors to poll. The tunnels' follow. */
+enum { LISTENER, ANNOUNCEMENTS, OWN_FDS };
+
+typedef struct {
     int listener, admitted;
+    int announcements[2]; /* a pipe from Hydra's thread */
     bool resting, warned; /* after running out of descriptors */
-    const em_handshake_terms *terms;
-    int timeout;
+    const em_tunnel_config *config;
+    uint32_t proxy_count;
+    proxy *proxies;
     size_t count, capacity;
     em_tunnel **tunnels; /* oldest first */
     struct pollfd *fds;
 } port;
+
+static port control_port;
 
 static void drop(port *g, size_t index)
 {
@@ -47,7 +64,8 @@ static bool evict(port *g, em_tunnel_state state, size_t limit)
 
 static bool evict_any(port *g)
 {
-    return evict(g, EM_TUNNEL_AWAITS_HELLO, 0) || evict(g, EM_TUNNEL_AWAITS_PROOF, 0);
+    return evict(g, EM_TUNNEL_AWAITS_HELLO, 0) || evict(g, EM_TUNNEL_AWAITS_KEY, 0) ||
+           evict(g, EM_TUNNEL_AWAITS_PROOF, 0);
 }
 
 static void warn_of_shortage(port *g)
@@ -65,29 +83,66 @@ static void admit(port *g, em_tunnel *tunnel)
     if (local < 0) {
         warn_of_shortage(g);
         tunnel->state = EM_TUNNEL_REJECTED;
-    } else if (write(g->admitted, &local, sizeof local) != sizeof local) {
+        return;
+    }
+    g->proxies[tunnel->proxy_id].state = ADMITTED;
+    if (write(g->admitted, &local, sizeof local) != sizeof local)
         close(local);
-    }
-}
-
-static bool has_twin(const port *g, const em_tunnel *tunnel)
-{
-    for (size_t i = 0; i < g->count; i++) {
-        const em_tunnel *other = g->tunnels[i];
-        if (other != tunnel && other->proxy_id == tunnel->proxy_id &&
-            (other->state == EM_TUNNEL_AWAITS_PROOF || other->state == EM_TUNNEL_OPEN))
-            return true;
-    }
-    return false;
 }
 
 /* A proxy says hello once, so a second hello with its id is a replay. */
+static bool is_first_claim(const port *g, const em_tunnel *tunnel)
+{
+    if (tunnel->proxy_id >= g->proxy_count || g->proxies[tunnel->proxy_id].state == ADMITTED)
+        return false;
+    for (size_t i = 0; i < g->count; i++) {
+        const em_tunnel *other = g->tunnels[i];
+        if (other != tunnel && other->proxy_id == tunnel->proxy_id &&
+            (other->state == EM_TUNNEL_AWAITS_KEY || other->state == EM_TUNNEL_AWAITS_PROOF))
+            return false;
+    }
+    return true;
+}
+
+static void answer_if_possible(port *g, em_tunnel *tunnel)
+{
+    if (tunnel->state != EM_TUNNEL_AWAITS_KEY)
+        return;
+    const proxy *claimed = &g->proxies[tunnel->proxy_id];
+    if (g->config->terms.key || claimed->state == EXPECTED)
+        em_tunnel_answer(tunnel, claimed->public_key);
+}
+
 static void step(port *g, em_tunnel *tunnel)
 {
     bool awaited_hello = tunnel->state == EM_TUNNEL_AWAITS_HELLO;
     em_tunnel_step(tunnel);
-    if (awaited_hello && tunnel->state == EM_TUNNEL_AWAITS_PROOF && has_twin(g, tunnel))
+    if (awaited_hello && tunnel->state == EM_TUNNEL_AWAITS_KEY && !is_first_claim(g, tunnel))
         tunnel->state = EM_TUNNEL_REJECTED;
+    answer_if_possible(g, tunnel);
+}
+
+static void take_announcement(port *g)
+{
+    announcement news;
+    if (read(g->announcements[0], &news, sizeof news) != sizeof news ||
+        news.proxy_id >= g->proxy_count || g->proxies[news.proxy_id].state != UNANNOUNCED)
+        return;
+    g->proxies[news.proxy_id].state = EXPECTED;
+    memcpy(g->proxies[news.proxy_id].public_key, news.public_key, EM_PUBLIC_KEY_BYTES);
+    for (size_t i = 0; i < g->count; i++)
+        answer_if_possible(g, g->tunnels[i]);
+}
+
+static void count_second(port *g)
+{
+    g->resting = false;
+    for (uint32_t id = 0; id < g->proxy_count; id++)
+        if (g->proxies[id].state == EXPECTED &&
+            ++g->proxies[id].waited > em_tunnel_wait_limit(g->config))
+            em_give_up("proxy %u has started, but its handshake with mpiexec did not finish. Check "
+                       "the network between them, -iface and MPIR_CVAR_ENCRYPT_TIMEOUT",
+                       (unsigned)id);
 }
 
 static void serve(port *g, em_tunnel *tunnel, bool ready, bool tick)
@@ -114,7 +169,7 @@ static void accept_one(port *g)
         close(wire);
         return;
     }
-    em_tunnel *tunnel = em_tunnel_accept(wire, g->terms, g->timeout);
+    em_tunnel *tunnel = em_tunnel_accept(wire, g->config);
     if (!tunnel)
         return;
     g->tunnels[g->count++] = tunnel;
@@ -133,42 +188,54 @@ static void *run(void *argument)
 {
     port *g = argument;
     for (time_t last_tick = 0;;) {
-        g->fds[0] = (struct pollfd){.fd = g->resting ? -1 : g->listener, .events = POLLIN};
-        struct pollfd *fds = g->fds + 1;
+        g->fds[LISTENER] = (struct pollfd){.fd = g->resting ? -1 : g->listener, .events = POLLIN};
+        g->fds[ANNOUNCEMENTS] = (struct pollfd){.fd = g->announcements[0], .events = POLLIN};
+        struct pollfd *fds = g->fds + OWN_FDS;
         for (size_t i = 0; i < g->count; i++)
             em_tunnel_poll_fds(g->tunnels[i], &fds[EM_TUNNEL_POLL_FDS * i]);
-        bool tick = em_relay_wait(g->fds, 1 + EM_TUNNEL_POLL_FDS * g->count, &last_tick);
+        bool tick = em_relay_wait(g->fds, OWN_FDS + EM_TUNNEL_POLL_FDS * g->count, &last_tick);
 
         for (size_t i = 0; i < g->count; i++, fds += EM_TUNNEL_POLL_FDS)
             serve(g, g->tunnels[i], fds[0].revents || fds[1].revents, tick);
         if (tick)
-            g->resting = false;
-        if (g->fds[0].revents)
+            count_second(g);
+        if (g->fds[ANNOUNCEMENTS].revents)
+            take_announcement(g);
+        if (g->fds[LISTENER].revents)
             accept_one(g);
         drop_finished(g);
     }
     return NULL;
 }
 
-int em_gate_open(int listener, const em_handshake_terms *terms, int timeout, int proxies,
-                 em_error *error)
+int em_gate_open(int listener, const em_tunnel_config *config, int proxies, em_error *error)
 {
-    static port g;
-    g = (port){.terms = terms, .timeout = timeout};
-    g.capacity = (size_t)proxies + MAX_STRANGERS + 1;
-    g.tunnels = calloc(g.capacity, sizeof(em_tunnel *));
-    g.fds = calloc(1 + EM_TUNNEL_POLL_FDS * g.capacity, sizeof *g.fds);
-    g.listener = fcntl(listener, F_DUPFD_CLOEXEC, 0);
+    port *g = &control_port;
+    *g = (port){.config = config, .proxy_count = (uint32_t)proxies};
+    g->capacity = (size_t)proxies + MAX_STRANGERS + 1;
+    g->proxies = calloc(g->proxy_count, sizeof *g->proxies);
+    g->tunnels = calloc(g->capacity, sizeof(em_tunnel *));
+    g->fds = calloc(OWN_FDS + EM_TUNNEL_POLL_FDS * g->capacity, sizeof *g->fds);
+    g->listener = fcntl(listener, F_DUPFD_CLOEXEC, 0);
     int ends[2];
     /* With TCP_DEFER_ACCEPT, a connection that says nothing stays the kernel's concern. */
-    if (!g.tunnels || !g.fds || g.listener < 0 || fcntl(listener, F_SETFD, FD_CLOEXEC) != 0 ||
-        fcntl(listener, F_SETFL, O_NONBLOCK) != 0 || pipe2(ends, O_CLOEXEC) != 0 ||
-        setsockopt(listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, &timeout, sizeof timeout) != 0)
+    if (!g->proxies || !g->tunnels || !g->fds || g->listener < 0 ||
+        fcntl(listener, F_SETFD, FD_CLOEXEC) != 0 || fcntl(listener, F_SETFL, O_NONBLOCK) != 0 ||
+        pipe2(ends, O_CLOEXEC) != 0 || pipe2(g->announcements, O_CLOEXEC) != 0 ||
+        setsockopt(listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, &config->timeout, sizeof(int)) != 0)
         return em_fail(error, "cannot open mpiexec's control port: %s", strerror(errno));
-    g.admitted = ends[1];
+    g->admitted = ends[1];
 
     pthread_t thread;
-    return em_relay_start(&thread, run, &g, error) ? -1 : ends[0];
+    return em_relay_start(&thread, run, g, error) ? -1 : ends[0];
+}
+
+void em_gate_expect(uint32_t proxy_id, const uint8_t public_key[EM_PUBLIC_KEY_BYTES])
+{
+    announcement news = {.proxy_id = proxy_id};
+    memcpy(news.public_key, public_key, EM_PUBLIC_KEY_BYTES);
+    if (TEMP_FAILURE_RETRY(write(control_port.announcements[1], &news, sizeof news)) < 0)
+        em_give_up("mpiexec cannot reach its control port's thread: %s", strerror(errno));
 }
 
 int em_gate_admit(int gate)

@@ -2,15 +2,17 @@
 #ifndef EM_PM_MPIEXEC_H
 #define EM_PM_MPIEXEC_H
 
+#include <stdbool.h>
+
 typedef struct {
-    const char *launcher;         /* Hydra's name for it: "ssh", "slurm" and so on */
-    const char *launcher_program; /* from -launcher-exec, or NULL */
-    const char *key_file;         /* MPIR_CVAR_ENCRYPT_KEY_FILE, or NULL */
-    const char *timeout;          /* MPIR_CVAR_ENCRYPT_TIMEOUT, or NULL */
+    const char *launcher; /* Hydra's name for it: "ssh", "slurm" and so on */
+    const char *key_file; /* MPIR_CVAR_ENCRYPT_KEY_FILE, or NULL */
+    const char *timeout;  /* MPIR_CVAR_ENCRYPT_TIMEOUT, or NULL */
     int ranks, proxies;
 } em_launch;
 
-/* Draws the job's key, or reads the key file. It comes before the hooks below. */
+/* Draws the job secret, and the keys that guard its way to the proxies.
+ * It comes before the hooks below. */
 void em_mpiexec_prepare(const em_launch *launch);
 
 /* The value of the proxies' --encryption option. */
@@ -19,8 +21,12 @@ const char *em_mpiexec_ticket(void);
 /* Puts the gate of pm/gate.h in front of `listener`, and returns the gate's descriptor. */
 int em_mpiexec_guard(int listener);
 
-/* Writes the key to a launcher's standard input if that path is private, and closes `fd`. */
-void em_mpiexec_send_key(int fd);
+/* Gives the job secret to a proxy that mpiexec has forked, on the socket pair that joins them. */
+void em_mpiexec_send_secret(int local_socket);
+
+/* Copies a launcher's waiting output from `fd` to standard output, but for the proxies' public
+ * keys. Returns false once it has ended. */
+bool em_mpiexec_read_launcher(int fd);
 
 /* MPIR_CVAR_ENCRYPT_TIMEOUT, in seconds. */
 int em_mpiexec_timeout(void);

@@ -1,21 +1,28 @@
 #include "pm/proxy.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "keys/key_file.h"
 #include "pm/complain.h"
-#include "pm/ticket.h"
+#include "pm/public_key.h"
 #include "pm/uplink.h"
 
-#define OR_KEY_FILE "or name a key file in MPIR_CVAR_ENCRYPT_KEY_FILE"
+#define OR_KEY_FILE ", or name a key file in " EM_KEY_FILE_SETTING
+
+static const char *const cures[] = {
+    [EM_TRUST_LAUNCHER] = "Check that the launcher passes on standard output at once, and that "
+                          "this host reaches the right mpiexec (see -iface)" OR_KEY_FILE,
+    [EM_TRUST_MUNGE] = "Check that all hosts run munged with one key, and that srun's output is "
+                       "not redirected" OR_KEY_FILE,
+    [EM_TRUST_KEY_FILE] = "Check that every host has the same key file as mpiexec's"};
 
 static em_ticket ticket;
-static em_job_secret secret;
-static char handover[EM_HANDOVER_VALUE_BYTES];
+static int secret_file = -1;
 
 static const char *host_name(void)
 {
@@ -24,65 +31,95 @@ static const char *host_name(void)
     return name;
 }
 
-static bool read_key_from_stdin(void)
+static void check(int result, const em_error *error)
 {
-    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
-    for (size_t have = 0; have < EM_KEY_BYTES;) {
-        if (TEMP_FAILURE_RETRY(ppoll(&input, 1, &(struct timespec){ticket.timeout, 0}, NULL)) <= 0)
-            return false;
-        ssize_t got = read(STDIN_FILENO, secret.key + have, EM_KEY_BYTES - have);
-        if (got <= 0)
-            return false;
-        have += (size_t)got;
-    }
-    return true;
-}
-
-static int load_key(em_error *error)
-{
-    if (!ticket.key_on_stdin)
-        return em_job_secret_from_file(&secret, ticket.key_file, error);
-    if (isatty(STDIN_FILENO))
-        return em_fail(error, "ssh has opened a terminal, which echoes and alters the job's key. "
-                              "Take away ssh's -tt or 'RequestTTY force', " OR_KEY_FILE);
-    if (em_job_secret_draw(&secret, "mpiexec", error)) /* for its memory; overwritten next */
-        return -1;
-    if (!read_key_from_stdin())
-        return em_fail(error, "the job's key did not arrive on standard input. Take away ssh's -n "
-                              "or 'StdinNull', and any shell start-up command that reads "
-                              "input, " OR_KEY_FILE);
-    return 0;
+    if (result < 0)
+        em_give_up("on host %s: %s", host_name(), error->text);
 }
 
 void em_proxy_prepare(const char *text)
 {
-    em_error error;
     if (!text || !em_ticket_parse(&ticket, text))
         em_give_up("the proxy on host %s was started by an mpiexec of another kind or version. "
                    "Install the same Encrypted MPICH at the same path on every host",
                    host_name());
-    (void)snprintf(secret.job_id, sizeof secret.job_id, "%s", ticket.job_id);
-    if (load_key(&error) || em_handover_offer(&secret, handover, &error))
-        em_give_up("on host %s: %s", host_name(), error.text);
+}
+
+/* The secret's source, for the report, is what its way here relied on. */
+static em_job_secret make_room_for_secret(void)
+{
+    em_error error;
+    em_job_secret secret = {0};
+    const char *source = ticket.trust == EM_TRUST_LAUNCHER ? "mpiexec"
+                         : ticket.trust == EM_TRUST_MUNGE  ? "mpiexec with MUNGE"
+                                                           : "mpiexec with a key file";
+    check(em_job_secret_draw(&secret, source, &error), &error);
+    return secret;
+}
+
+static void keep_for_ranks(em_job_secret *secret)
+{
+    em_error error;
+    check(secret_file = em_handover_store(secret, &error), &error);
+    em_job_secret_free(secret);
+}
+
+void em_proxy_receive_secret(int local_socket)
+{
+    em_job_secret secret = make_room_for_secret();
+    if (TEMP_FAILURE_RETRY(recv(local_socket, secret.key, EM_KEY_BYTES, MSG_WAITALL)) !=
+        EM_KEY_BYTES)
+        em_give_up("on host %s: mpiexec ended before the job started", host_name());
+    keep_for_ranks(&secret);
+}
+
+static int exchange_public_keys(em_job_secret *own_key, uint8_t mpiexec_key[EM_PUBLIC_KEY_BYTES],
+                                uint32_t id, em_error *error)
+{
+    uint8_t public_key[EM_PUBLIC_KEY_BYTES];
+    char text[EM_KEY_TEXT_BYTES];
+    if (em_public_key_read(mpiexec_key, &ticket, EM_MPIEXEC_ID, ticket.value, error) ||
+        em_job_secret_draw(own_key, "", error))
+        return -1;
+    em_public_key(public_key, own_key->key);
+    if (em_public_key_write(text, &ticket, id, public_key, error))
+        return -1;
+    if (dprintf(STDOUT_FILENO, EM_ANNOUNCEMENT_MARK "%u %s\n", (unsigned)id, text) < 0)
+        return em_fail(error, "cannot write to standard output: %s", strerror(errno));
+    return 0;
 }
 
 int em_proxy_seal(int wire, int proxy_id)
 {
+    static em_tunnel_config config;
+    static uint8_t mpiexec_key[EM_PUBLIC_KEY_BYTES];
     em_error error;
-    em_handshake_terms terms = em_ticket_terms(&ticket, secret.key);
-    int local = em_uplink_open(wire, &terms, ticket.timeout, (uint32_t)proxy_id, &error);
+    em_job_secret secret = make_room_for_secret(), own_key = {0};
+    config = (em_tunnel_config){
+        .terms = em_ticket_terms(&ticket), .job_secret = secret.key, .timeout = ticket.timeout};
+    int result = 0;
+    if (ticket.trust == EM_TRUST_KEY_FILE) {
+        check(em_job_secret_from_file(&own_key, ticket.value, &error), &error);
+        config.claim_key = config.terms.key = own_key.key;
+    } else {
+        result = exchange_public_keys(&own_key, mpiexec_key, (uint32_t)proxy_id, &error);
+        config.terms.private_key = own_key.key;
+        config.claim_key = config.terms.peer_public_key = mpiexec_key;
+    }
+    int local = result ? -1 : em_uplink_open(wire, &config, (uint32_t)proxy_id, &error);
     if (local < 0)
-        em_give_up("on host %s: %s. %s", host_name(), error.text,
-                   ticket.key_on_stdin
-                       ? "Check that this host reaches the right mpiexec (see -iface)"
-                       : "Check that every host has the same key file as mpiexec's");
-    em_job_secret_free(&secret);
+        em_give_up("on host %s: %s. %s", host_name(), error.text, cures[ticket.trust]);
+    em_job_secret_free(&own_key);
+    keep_for_ranks(&secret);
     return local;
 }
 
 const char *em_proxy_handover(void)
 {
-    return handover;
+    static char value[EM_HANDOVER_VALUE_BYTES];
+    em_error error;
+    check(em_handover_offer(secret_file, ticket.job_id, value, &error), &error);
+    return value;
 }
 
 const char *em_proxy_socket_name(int pmi_fd)

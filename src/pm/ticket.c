@@ -1,27 +1,28 @@
 #include "pm/ticket.h"
 
-#include <ctype.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hex.h"
+
 #define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
+
+static const char *const trust_names[] = {
+    [EM_TRUST_LAUNCHER] = "key:", [EM_TRUST_MUNGE] = "munge:", [EM_TRUST_KEY_FILE] = "file:"};
 
 void em_ticket_draw_job_id(em_ticket *ticket)
 {
-    uint64_t bits[2];
-    em_random(bits, sizeof bits);
-    (void)snprintf(ticket->job_id, sizeof ticket->job_id, "%016" PRIx64 "%016" PRIx64, bits[0],
-                   bits[1]);
+    uint8_t bytes[EM_JOB_ID_DIGITS / 2];
+    em_random(bytes, sizeof bytes);
+    em_hex_encode(ticket->job_id, bytes, sizeof bytes);
 }
 
 void em_ticket_format(const em_ticket *ticket, char text[EM_TICKET_MAX_BYTES])
 {
-    const char *key = ticket->key_on_stdin ? "stdin" : *ticket->key_file ? "file:" : "file";
     text += sprintf(text, "%d,%s,%d,%d,%s", EM_PROTOCOL_VERSION, ticket->job_id, ticket->ranks,
-                    ticket->timeout, key);
-    for (const char *c = ticket->key_file; *c; c++)
+                    ticket->timeout, trust_names[ticket->trust]);
+    for (const char *c = ticket->value; *c; c++)
         text += sprintf(text, strchr(PLAIN, *c) ? "%c" : "%%%02X", (unsigned char)*c);
 }
 
@@ -46,40 +47,46 @@ static bool take_job_id(const char **text, char job_id[EM_JOB_ID_DIGITS + 1])
     return true;
 }
 
-static bool decode_path(char path[PATH_MAX], const char *text)
+static bool take_trust(const char **text, em_trust *trust)
+{
+    for (*trust = EM_TRUST_LAUNCHER; *trust <= EM_TRUST_KEY_FILE; (*trust)++) {
+        size_t length = strlen(trust_names[*trust]);
+        if (strncmp(*text, trust_names[*trust], length) == 0) {
+            *text += length;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool decode_value(char value[PATH_MAX], const char *text)
 {
     for (size_t size = 0; *text; size++) {
         if (size == PATH_MAX - 1)
             return false;
-        if (*text != '%') {
-            path[size] = *text++;
-            continue;
-        }
-        if (!isxdigit((unsigned char)text[1]) || !isxdigit((unsigned char)text[2]))
+        if (*text != '%')
+            value[size] = *text++;
+        else if (em_hex_decode((uint8_t *)&value[size], 1, text + 1, 2) && value[size])
+            text += 3;
+        else
             return false;
-        path[size] = (char)strtol((char[]){text[1], text[2], '\0'}, NULL, 16);
-        text += 3;
     }
-    return *path != '\0';
+    return true;
 }
 
 bool em_ticket_parse(em_ticket *ticket, const char *text)
 {
     int version;
     *ticket = (em_ticket){0};
-    if (!take_number(&text, &version) || version != EM_PROTOCOL_VERSION ||
-        !take_job_id(&text, ticket->job_id) || !take_number(&text, &ticket->ranks) ||
-        !take_number(&text, &ticket->timeout))
-        return false;
-    ticket->key_on_stdin = strcmp(text, "stdin") == 0;
-    return ticket->key_on_stdin || strcmp(text, "file") == 0 ||
-           (strncmp(text, "file:", 5) == 0 && decode_path(ticket->key_file, text + 5));
+    return take_number(&text, &version) && version == EM_PROTOCOL_VERSION &&
+           take_job_id(&text, ticket->job_id) && take_number(&text, &ticket->ranks) &&
+           take_number(&text, &ticket->timeout) && take_trust(&text, &ticket->trust) &&
+           decode_value(ticket->value, text);
 }
 
-em_handshake_terms em_ticket_terms(const em_ticket *ticket, const uint8_t *key)
+em_handshake_terms em_ticket_terms(const em_ticket *ticket)
 {
-    return (em_handshake_terms){.key = key,
-                                .purpose = EM_PURPOSE_LAUNCHER,
+    return (em_handshake_terms){.purpose = EM_PURPOSE_LAUNCHER,
                                 .job_size = (uint32_t)ticket->ranks,
                                 .job_id = ticket->job_id,
                                 .rekey_bytes = EM_REKEY_BYTES_MAX};

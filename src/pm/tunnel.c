@@ -6,13 +6,15 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/bytes.h"
 #include "pm/complain.h"
+
+#define ID_BYTES 4
 
 static const char forged[] = "authentication failed: bytes were changed, replayed or dropped";
 static const char silent[] = "the network stayed silent for MPIR_CVAR_ENCRYPT_TIMEOUT seconds";
 
-static em_tunnel *create(int wire, const em_handshake_terms *terms, int timeout,
-                         em_tunnel_state state)
+static em_tunnel *create(int wire, const em_tunnel_config *config, em_tunnel_state state)
 {
     em_tunnel *tunnel = calloc(1, sizeof *tunnel);
     em_session *session = tunnel ? em_secret_alloc(sizeof *session) : NULL;
@@ -24,27 +26,37 @@ static em_tunnel *create(int wire, const em_handshake_terms *terms, int timeout,
     tunnel->state = state;
     tunnel->wire = wire;
     tunnel->local = -1;
-    tunnel->terms = terms;
+    tunnel->config = config;
     tunnel->session = session;
-    tunnel->timeout = timeout;
     (void)fcntl(wire, F_SETFD, FD_CLOEXEC);
-    em_socket_watch(wire, timeout);
+    em_socket_watch(wire, config->timeout);
     return tunnel;
 }
 
-em_tunnel *em_tunnel_accept(int wire, const em_handshake_terms *terms, int timeout)
+em_tunnel *em_tunnel_accept(int wire, const em_tunnel_config *config)
 {
-    return create(wire, terms, timeout, EM_TUNNEL_AWAITS_HELLO);
+    return create(wire, config, EM_TUNNEL_AWAITS_HELLO);
 }
 
-em_tunnel *em_tunnel_connect(int wire, const em_handshake_terms *terms, int timeout,
-                             uint32_t proxy_id)
+static void write_claim(const em_tunnel *tunnel, uint8_t claim[EM_CLAIM_BYTES])
 {
-    em_tunnel *tunnel = create(wire, terms, timeout, EM_TUNNEL_AWAITS_ANSWER);
+    uint8_t context[ID_BYTES + EM_HASH_BYTES], check[EM_KEY_BYTES];
+    const char *job_id = tunnel->config->terms.job_id;
+    em_store_le(context, tunnel->proxy_id, ID_BYTES);
+    em_hash(context + ID_BYTES, job_id, strlen(job_id), NULL, 0);
+    em_derive_key(check, tunnel->config->claim_key, "proxy claim", context, sizeof context);
+    memcpy(claim, context, ID_BYTES);
+    memcpy(claim + ID_BYTES, check, EM_CLAIM_BYTES - ID_BYTES);
+}
+
+em_tunnel *em_tunnel_connect(int wire, const em_tunnel_config *config, uint32_t proxy_id)
+{
+    em_tunnel *tunnel = create(wire, config, EM_TUNNEL_AWAITS_ANSWER);
     if (tunnel) {
         tunnel->proxy_id = proxy_id;
-        em_handshake_hello(tunnel->session, terms, proxy_id, tunnel->out);
-        tunnel->to_wire = (em_unsent){tunnel->out, EM_HELLO_BYTES};
+        write_claim(tunnel, tunnel->out);
+        em_handshake_hello(tunnel->session, &config->terms, proxy_id, tunnel->out + EM_CLAIM_BYTES);
+        tunnel->to_wire = (em_unsent){tunnel->out, EM_CLAIM_BYTES + EM_HELLO_BYTES};
     }
     return tunnel;
 }
@@ -104,23 +116,29 @@ static bool send_some(int fd, em_unsent *unsent)
     return true;
 }
 
-/* Seals the `size` bytes that lie in the outgoing frame's body. */
-static void seal(em_tunnel *tunnel, size_t size)
+/* `plain` is the outgoing frame's body, or lies apart from the frame. */
+static void seal(em_tunnel *tunnel, void *plain, size_t size)
 {
-    em_record record = {.kind = EM_RECORD_MESSAGE,
-                        .size = size,
-                        .frame = tunnel->out,
-                        .plain = em_record_body(tunnel->out)};
+    em_record record = {
+        .kind = EM_RECORD_MESSAGE, .size = size, .frame = tunnel->out, .plain = plain};
     em_record_seal_next(&tunnel->session->send, &record);
     tunnel->to_wire = (em_unsent){tunnel->out, size + EM_RECORD_OVERHEAD};
     tunnel->owes_filler = size > 0;
 }
 
+static void seal_empty(em_tunnel *tunnel)
+{
+    seal(tunnel, em_record_body(tunnel->out), 0);
+}
+
 /* Returns false if the incoming frame's header is none that a tunnel would send now. */
 static bool parse_header(em_tunnel *tunnel, em_record *record)
 {
-    return em_record_parse(record, tunnel->in) && record->kind == EM_RECORD_MESSAGE &&
-           record->size <= (tunnel->state == EM_TUNNEL_OPEN ? EM_TUNNEL_MAX_BODY : 0);
+    if (!em_record_parse(record, tunnel->in) || record->kind != EM_RECORD_MESSAGE)
+        return false;
+    if (tunnel->state == EM_TUNNEL_OPEN)
+        return record->size <= EM_TUNNEL_MAX_BODY;
+    return record->size == (tunnel->state == EM_TUNNEL_AWAITS_SECRET ? EM_KEY_BYTES : 0);
 }
 
 /* The size of what is now arriving, as far as it is known; 0 if it is out of bounds. */
@@ -128,7 +146,7 @@ static size_t expected_size(em_tunnel *tunnel)
 {
     em_record record = {0};
     if (tunnel->state == EM_TUNNEL_AWAITS_HELLO)
-        return EM_HELLO_BYTES;
+        return EM_CLAIM_BYTES + EM_HELLO_BYTES;
     if (tunnel->state == EM_TUNNEL_AWAITS_ANSWER)
         return EM_ANSWER_BYTES;
     if (tunnel->received < EM_RECORD_HEADER_BYTES)
@@ -136,45 +154,76 @@ static size_t expected_size(em_tunnel *tunnel)
     return parse_header(tunnel, &record) ? record.size + EM_RECORD_OVERHEAD : 0;
 }
 
-static bool open_record(em_tunnel *tunnel)
+/* `plain` is the incoming frame's body, or lies apart from the frame. Returns the size, or -1. */
+static ssize_t open_record(em_tunnel *tunnel, void *plain)
 {
     em_record record = {0};
     if (!parse_header(tunnel, &record))
-        return false;
-    record.plain = em_record_body(tunnel->in);
-    if (!em_record_open_next(&tunnel->session->receive, &record))
-        return false;
-    tunnel->to_local = (em_unsent){record.plain, record.size};
-    return true;
+        return -1;
+    record.plain = plain;
+    return em_record_open_next(&tunnel->session->receive, &record) ? (ssize_t)record.size : -1;
+}
+
+static bool verify_claim(em_tunnel *tunnel)
+{
+    uint8_t expected[EM_CLAIM_BYTES];
+    tunnel->proxy_id = (uint32_t)em_load_le(tunnel->in, ID_BYTES);
+    write_claim(tunnel, expected);
+    return em_secret_equal(expected, tunnel->in, EM_CLAIM_BYTES);
+}
+
+void em_tunnel_answer(em_tunnel *tunnel, const uint8_t *proxy_public_key)
+{
+    em_handshake_terms terms = tunnel->config->terms;
+    terms.peer_public_key = proxy_public_key;
+    uint32_t id;
+    if (em_handshake_answer(tunnel->session, &terms, tunnel->in + EM_CLAIM_BYTES, &id,
+                            tunnel->out) &&
+        id == tunnel->proxy_id) {
+        tunnel->state = EM_TUNNEL_AWAITS_PROOF;
+        tunnel->to_wire = (em_unsent){tunnel->out, EM_ANSWER_BYTES};
+    } else {
+        fail(tunnel, forged);
+    }
 }
 
 /* Acts on a whole hello, answer or record. Returns false if it is not authentic. */
 static bool verify(em_tunnel *tunnel)
 {
+    uint8_t *body = em_record_body(tunnel->in);
     switch (tunnel->state) {
     case EM_TUNNEL_AWAITS_HELLO:
-        tunnel->state = EM_TUNNEL_AWAITS_PROOF;
-        tunnel->to_wire = (em_unsent){tunnel->out, EM_ANSWER_BYTES};
-        return em_handshake_answer(tunnel->session, tunnel->terms, tunnel->in, &tunnel->proxy_id,
-                                   tunnel->out);
+        tunnel->state = EM_TUNNEL_AWAITS_KEY;
+        return verify_claim(tunnel);
     case EM_TUNNEL_AWAITS_ANSWER:
         if (!em_handshake_finish(tunnel->session, tunnel->in))
             return false;
-        tunnel->state = EM_TUNNEL_VERIFIED;
-        seal(tunnel, 0);
+        tunnel->state = EM_TUNNEL_AWAITS_SECRET;
+        seal_empty(tunnel);
         return true;
     case EM_TUNNEL_AWAITS_PROOF:
+        if (open_record(tunnel, body) < 0)
+            return false;
         tunnel->state = EM_TUNNEL_VERIFIED;
-        return open_record(tunnel);
-    default:
-        return open_record(tunnel);
+        seal(tunnel, tunnel->config->job_secret, EM_KEY_BYTES);
+        return true;
+    case EM_TUNNEL_AWAITS_SECRET:
+        if (open_record(tunnel, tunnel->config->job_secret) < 0)
+            return false;
+        tunnel->state = EM_TUNNEL_VERIFIED;
+        return true;
+    default: {
+        ssize_t size = open_record(tunnel, body);
+        tunnel->to_local = (em_unsent){body, size > 0 ? (size_t)size : 0};
+        return size >= 0;
+    }
     }
 }
 
 static bool wants_wire_input(const em_tunnel *tunnel)
 {
     return !tunnel->inbound_ended && tunnel->to_local.size == 0 &&
-           tunnel->state != EM_TUNNEL_VERIFIED;
+           tunnel->state != EM_TUNNEL_AWAITS_KEY && tunnel->state != EM_TUNNEL_VERIFIED;
 }
 
 static bool wants_local_input(const em_tunnel *tunnel)
@@ -212,7 +261,7 @@ static void read_local(em_tunnel *tunnel)
     ssize_t got =
         recv(tunnel->local, em_record_body(tunnel->out), EM_TUNNEL_MAX_BODY, MSG_DONTWAIT);
     if (got > 0 && !tunnel->wire_lost) {
-        seal(tunnel, (size_t)got);
+        seal(tunnel, em_record_body(tunnel->out), (size_t)got);
     } else if (got <= 0 && !try_later(got)) {
         tunnel->outbound_ended = true;
         shutdown(tunnel->wire, SHUT_WR);
@@ -243,19 +292,26 @@ void em_tunnel_poll_fds(const em_tunnel *tunnel, struct pollfd fds[EM_TUNNEL_POL
     fds[1] = poll_for(tunnel->local, wants_local_input(tunnel), tunnel->to_local.size > 0);
 }
 
+/* A record that never completes may have had its length raised on the way. A proxy that has
+ * announced its key leaves the handshake's timing to mpiexec, which may be suspended. */
+static bool is_overdue_if_silent(const em_tunnel *tunnel)
+{
+    if (tunnel->state == EM_TUNNEL_OPEN)
+        return tunnel->received > 0 && !tunnel->inbound_ended;
+    return tunnel->config->terms.key ||
+           (tunnel->state != EM_TUNNEL_AWAITS_ANSWER && tunnel->state != EM_TUNNEL_AWAITS_SECRET);
+}
+
 void em_tunnel_tick(em_tunnel *tunnel)
 {
     if (tunnel->wire_lost)
         return;
-    /* A record that never completes may have had its length raised on the way. */
-    bool waiting =
-        tunnel->state != EM_TUNNEL_OPEN || (tunnel->received > 0 && !tunnel->inbound_ended);
-    tunnel->waited = waiting ? tunnel->waited + 1 : 0;
-    if (tunnel->waited > tunnel->timeout ||
-        em_socket_is_dead(&tunnel->liveness, tunnel->wire, tunnel->timeout))
+    tunnel->waited = is_overdue_if_silent(tunnel) ? tunnel->waited + 1 : 0;
+    if (tunnel->waited > em_tunnel_wait_limit(tunnel->config) ||
+        em_socket_is_dead(&tunnel->liveness, tunnel->wire, tunnel->config->timeout))
         fail(tunnel, silent);
     else if (tunnel->owes_filler && wants_local_input(tunnel))
-        seal(tunnel, 0); /* which does not verify if the record before it was dropped */
+        seal_empty(tunnel); /* which does not verify if the record before it was dropped */
 }
 
 bool em_tunnel_is_finished(const em_tunnel *tunnel)

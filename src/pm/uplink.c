@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "pm/relay.h"
-#include "pm/tunnel.h"
 
 static em_tunnel *uplink;
 static pthread_t relay;
@@ -37,10 +36,9 @@ static void deliver_the_rest(void)
     em_tunnel_free(uplink);
 }
 
-int em_uplink_open(int wire, const em_handshake_terms *terms, int timeout, uint32_t proxy_id,
-                   em_error *error)
+int em_uplink_open(int wire, const em_tunnel_config *config, uint32_t proxy_id, em_error *error)
 {
-    uplink = em_tunnel_connect(wire, terms, timeout, proxy_id);
+    uplink = em_tunnel_connect(wire, config, proxy_id);
     if (!uplink)
         return em_fail(error, "out of memory");
     run(NULL);

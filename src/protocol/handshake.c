@@ -1,4 +1,4 @@
-/* Function names follow section 5 of the Noise specification, revision 34. */
+/* Names follow sections 5 and 7 of the Noise specification, revision 34. */
 #include "protocol/handshake.h"
 
 #include "base/bytes.h"
@@ -6,11 +6,22 @@
 #define ID_BYTES 4
 #define JOB_ID_MAX 255
 
-/* Exactly EM_HASH_BYTES long, so Noise takes it as the first hash unchanged. */
-static const char protocol_name[] = "Noise_NNpsk0_25519_AESGCM_SHA256";
-_Static_assert(sizeof protocol_name - 1 == EM_HASH_BYTES, "the name would need hashing");
+/* Every message opens with the token "e". These are the exchanges that follow it; the first letter
+ * is the connector's key, and the second the listener's. */
+typedef enum { END, EE, ES, SE, SS } token;
 
-/* Every key in this pattern seals one message, so each uses nonce 0. The sending cipher is idle
+enum { NNPSK0, KK, K };
+
+static const struct {
+    char name[EM_HASH_BYTES + 1]; /* padded with zeros, it is Noise's first hash */
+    token hello[3], answer[4];
+} patterns[] = {
+    [NNPSK0] = {"Noise_NNpsk0_25519_AESGCM_SHA256", {END}, {EE}},
+    [KK] = {"Noise_KK_25519_AESGCM_SHA256", {ES, SS}, {EE, SE}},
+    [K] = {"Noise_K_25519_AESGCM_SHA256", {ES, SS}, {END}},
+};
+
+/* Every key in these patterns seals one message, so each uses nonce 0. The sending cipher is idle
  * until the split, and holds that key meanwhile. */
 static em_aead *message_key(em_session *session)
 {
@@ -31,14 +42,29 @@ static void mix_key(em_session *session, const uint8_t input[EM_KEY_BYTES])
     em_wipe(derived, sizeof derived);
 }
 
-/* MixKeyAndHash. Its third output is left out: the ephemeral key that follows replaces it. */
-static void mix_psk(em_session *session, const uint8_t key[EM_KEY_BYTES])
+/* MixKeyAndHash. Its third output is left out: the ephemeral key that follows replaces it. Noise
+ * wants a pre-shared key that serves nothing else, so the secret itself is not used. */
+static void mix_psk(em_session *session, const em_handshake_terms *terms)
 {
-    uint8_t derived[2][EM_HASH_BYTES];
-    em_hkdf(derived[0], sizeof derived, session->chain, key, EM_KEY_BYTES);
+    uint8_t psk[EM_KEY_BYTES], derived[2][EM_HASH_BYTES], purpose = (uint8_t)terms->purpose;
+    em_derive_key(psk, terms->key, "handshake", &purpose, sizeof purpose);
+    em_hkdf(derived[0], sizeof derived, session->chain, psk, sizeof psk);
     memcpy(session->chain, derived[0], EM_HASH_BYTES);
     mix_hash(session, derived[1], EM_HASH_BYTES);
+    em_wipe(psk, sizeof psk);
     em_wipe(derived, sizeof derived);
+}
+
+/* The pre-messages: the connector's public key, then the listener's. */
+static void mix_static_keys(em_session *session, const em_handshake_terms *terms)
+{
+    uint8_t own[EM_PUBLIC_KEY_BYTES];
+    const uint8_t *peer = terms->peer_public_key;
+    memcpy(session->static_key, terms->private_key, EM_KEY_BYTES);
+    memcpy(session->peer_static_key, peer, EM_PUBLIC_KEY_BYTES);
+    em_public_key(own, session->static_key);
+    mix_hash(session, session->is_connector ? own : peer, EM_PUBLIC_KEY_BYTES);
+    mix_hash(session, session->is_connector ? peer : own, EM_PUBLIC_KEY_BYTES);
 }
 
 static void mix_prologue(em_session *session, const em_handshake_terms *terms)
@@ -54,61 +80,97 @@ static void mix_prologue(em_session *session, const em_handshake_terms *terms)
     mix_hash(session, prologue, 16 + EM_JOB_VALUE_BYTES + id_size);
 }
 
-static void initialize(em_session *session, const em_handshake_terms *terms)
+static void initialize(em_session *session, const em_handshake_terms *terms, int pattern,
+                       bool is_connector)
 {
-    memcpy(session->hash, protocol_name, EM_HASH_BYTES);
-    memcpy(session->chain, protocol_name, EM_HASH_BYTES);
+    session->pattern = (uint8_t)pattern;
+    session->is_connector = is_connector;
+    session->has_weak_key = false;
     session->rekey_bytes = terms->rekey_bytes;
+    memcpy(session->hash, patterns[pattern].name, EM_HASH_BYTES);
+    memcpy(session->chain, session->hash, EM_HASH_BYTES);
     mix_prologue(session, terms);
-    mix_psk(session, terms->key);
+    if (pattern == NNPSK0)
+        mix_psk(session, terms);
+    else
+        mix_static_keys(session, terms);
 }
 
-static void mix_ephemeral(em_session *session, const uint8_t public_key[EM_PUBLIC_KEY_BYTES])
+static void mix_shared_secret(em_session *session, token exchange)
 {
-    mix_hash(session, public_key, EM_PUBLIC_KEY_BYTES);
-    mix_key(session, public_key);
-}
-
-static void write_ephemeral(em_session *session, uint8_t public_key[EM_PUBLIC_KEY_BYTES])
-{
-    em_random(session->private_key, EM_KEY_BYTES);
-    em_public_key(public_key, session->private_key);
-    mix_ephemeral(session, public_key);
-}
-
-static bool mix_shared_secret(em_session *session, const uint8_t public_key[EM_PUBLIC_KEY_BYTES])
-{
+    bool connector_static = exchange == SE || exchange == SS;
+    bool listener_static = exchange == ES || exchange == SS;
+    bool own_static = session->is_connector ? connector_static : listener_static;
+    bool peer_static = session->is_connector ? listener_static : connector_static;
     uint8_t shared[EM_KEY_BYTES];
-    bool valid = em_shared_secret(shared, session->private_key, public_key);
+    if (!em_shared_secret(shared, own_static ? session->static_key : session->ephemeral_key,
+                          peer_static ? session->peer_static_key : session->peer_ephemeral_key))
+        session->has_weak_key = true;
     mix_key(session, shared);
     em_wipe(shared, sizeof shared);
-    em_wipe(session->private_key, EM_KEY_BYTES);
-    return valid;
 }
 
-static void encrypt_and_hash(em_session *session, const uint8_t *plain, size_t size, uint8_t *out)
+static void mix_tokens(em_session *session, const uint8_t ephemeral[EM_PUBLIC_KEY_BYTES],
+                       const token *tokens)
 {
+    mix_hash(session, ephemeral, EM_PUBLIC_KEY_BYTES);
+    if (session->pattern == NNPSK0)
+        mix_key(session, ephemeral);
+    for (; *tokens != END; tokens++)
+        mix_shared_secret(session, *tokens);
+}
+
+/* A message is an ephemeral public key, `size` encrypted bytes and a tag. Under a weak key, which
+ * would leave it open to others, it is all zeros. */
+static bool write_message(em_session *session, const token *tokens, const uint8_t *payload,
+                          size_t size, uint8_t *message)
+{
+    uint8_t *sealed = message + EM_PUBLIC_KEY_BYTES;
+    em_random(session->ephemeral_key, EM_KEY_BYTES);
+    em_public_key(message, session->ephemeral_key);
+    mix_tokens(session, message, tokens);
+    if (session->has_weak_key) {
+        memset(message, 0, EM_PUBLIC_KEY_BYTES + size + EM_TAG_BYTES);
+        return false;
+    }
     em_aead_seal(message_key(session), em_nonce_from_counter(0), session->hash, EM_HASH_BYTES,
-                 plain, size, out, out + size);
-    mix_hash(session, out, size + EM_TAG_BYTES);
+                 payload, size, sealed, sealed + size);
+    mix_hash(session, sealed, size + EM_TAG_BYTES);
+    return true;
 }
 
-static bool decrypt_and_hash(em_session *session, const uint8_t *in, size_t size, uint8_t *plain)
+static bool read_message(em_session *session, const token *tokens, const uint8_t *message,
+                         uint8_t *payload, size_t size)
 {
-    bool valid = em_aead_open(message_key(session), em_nonce_from_counter(0), session->hash,
-                              EM_HASH_BYTES, in, size, plain, in + size);
-    mix_hash(session, in, size + EM_TAG_BYTES);
+    const uint8_t *sealed = message + EM_PUBLIC_KEY_BYTES;
+    memcpy(session->peer_ephemeral_key, message, EM_PUBLIC_KEY_BYTES);
+    mix_tokens(session, message, tokens);
+    bool valid = !session->has_weak_key &&
+                 em_aead_open(message_key(session), em_nonce_from_counter(0), session->hash,
+                              EM_HASH_BYTES, sealed, size, payload, sealed + size);
+    mix_hash(session, sealed, size + EM_TAG_BYTES);
     return valid;
 }
 
-static void split(em_session *session, em_cipher *from_connector, em_cipher *from_listener)
+static void split(em_session *session)
 {
     uint8_t keys[2][EM_KEY_BYTES];
     em_hkdf(keys[0], sizeof keys, session->chain, "", 0);
-    em_cipher_init(from_connector, keys[0], session->rekey_bytes);
-    em_cipher_init(from_listener, keys[1], session->rekey_bytes);
+    em_cipher_init(&session->send, keys[!session->is_connector], session->rekey_bytes);
+    em_cipher_init(&session->receive, keys[session->is_connector], session->rekey_bytes);
     em_wipe(keys, sizeof keys);
+}
+
+static bool conclude(em_session *session, bool valid)
+{
+    if (valid)
+        split(session);
     em_wipe(session->chain, EM_HASH_BYTES);
+    em_wipe(session->ephemeral_key, EM_KEY_BYTES);
+    em_wipe(session->static_key, EM_KEY_BYTES);
+    em_wipe(session->peer_ephemeral_key, EM_PUBLIC_KEY_BYTES);
+    em_wipe(session->peer_static_key, EM_PUBLIC_KEY_BYTES);
+    return valid;
 }
 
 void em_handshake_hello(em_session *session, const em_handshake_terms *terms, uint32_t connector_id,
@@ -116,9 +178,9 @@ void em_handshake_hello(em_session *session, const em_handshake_terms *terms, ui
 {
     uint8_t id[ID_BYTES];
     em_store_le(id, connector_id, ID_BYTES);
-    initialize(session, terms);
-    write_ephemeral(session, hello);
-    encrypt_and_hash(session, id, ID_BYTES, hello + EM_PUBLIC_KEY_BYTES);
+    initialize(session, terms, terms->key ? NNPSK0 : KK, true);
+    /* A weak key fails in em_handshake_finish too. */
+    (void)write_message(session, patterns[session->pattern].hello, id, ID_BYTES, hello);
     em_wipe_stack();
 }
 
@@ -127,18 +189,13 @@ bool em_handshake_answer(em_session *session, const em_handshake_terms *terms,
                          uint8_t answer[EM_ANSWER_BYTES])
 {
     uint8_t id[ID_BYTES];
-    initialize(session, terms);
-    mix_ephemeral(session, hello);
-    bool valid = decrypt_and_hash(session, hello + EM_PUBLIC_KEY_BYTES, ID_BYTES, id);
-    if (valid) {
-        write_ephemeral(session, answer);
-        valid = mix_shared_secret(session, hello);
-    }
-    if (valid) {
+    int pattern = terms->key ? NNPSK0 : KK;
+    initialize(session, terms, pattern, false);
+    bool valid =
+        conclude(session, read_message(session, patterns[pattern].hello, hello, id, ID_BYTES) &&
+                              write_message(session, patterns[pattern].answer, id, 0, answer));
+    if (valid)
         *connector_id = (uint32_t)em_load_le(id, ID_BYTES);
-        encrypt_and_hash(session, id, 0, answer + EM_PUBLIC_KEY_BYTES);
-        split(session, &session->receive, &session->send);
-    }
     em_wipe_stack();
     return valid;
 }
@@ -146,11 +203,28 @@ bool em_handshake_answer(em_session *session, const em_handshake_terms *terms,
 bool em_handshake_finish(em_session *session, const uint8_t answer[EM_ANSWER_BYTES])
 {
     uint8_t empty[1];
-    mix_ephemeral(session, answer);
-    bool valid = mix_shared_secret(session, answer) &&
-                 decrypt_and_hash(session, answer + EM_PUBLIC_KEY_BYTES, 0, empty);
-    if (valid)
-        split(session, &session->send, &session->receive);
+    bool valid = conclude(
+        session, read_message(session, patterns[session->pattern].answer, answer, empty, 0));
+    em_wipe_stack();
+    return valid;
+}
+
+bool em_handshake_wrap(em_session *scratch, const em_handshake_terms *terms,
+                       const uint8_t key[EM_KEY_BYTES], uint8_t wrapped[EM_WRAPPED_KEY_BYTES])
+{
+    initialize(scratch, terms, K, true);
+    bool valid = write_message(scratch, patterns[K].hello, key, EM_KEY_BYTES, wrapped);
+    em_wipe(scratch, sizeof *scratch);
+    em_wipe_stack();
+    return valid;
+}
+
+bool em_handshake_unwrap(em_session *scratch, const em_handshake_terms *terms,
+                         const uint8_t wrapped[EM_WRAPPED_KEY_BYTES], uint8_t key[EM_KEY_BYTES])
+{
+    initialize(scratch, terms, K, false);
+    bool valid = read_message(scratch, patterns[K].hello, wrapped, key, EM_KEY_BYTES);
+    em_wipe(scratch, sizeof *scratch);
     em_wipe_stack();
     return valid;
 }

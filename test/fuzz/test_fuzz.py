@@ -48,7 +48,7 @@ FUZZERS = {
             b"-genv A 'b c' -outfile %r -hosts a\n-n=2 p \"q\" \\\n r : s # t\n",
         ],
     ),
-    "tunnel": (3000, [bytes(200), b"\x01" + bytes(199)]),
+    "tunnel": (3000, [bytes([choice]) + bytes(249) for choice in range(4)]),
     "ucx_framing": (
         6000,
         [UCX_OPENING + ucx_step(9, 5460, 5000) + ucx_step(41, 332, 5000) + ucx_step(34, 10588, 0)],
@@ -56,7 +56,14 @@ FUZZERS = {
     "key_file": (100000, [(ROOT / "test/data/key-format-1").read_bytes()]),
     "ticket": (
         100000,
-        [b"1," + b"c8" * 16 + b",8,60," + key for key in (b"stdin", b"file:/a%20b")],
+        [b"2," + b"c8" * 16 + b",8,60," + key for key in (b"key:c8", b"munge:M%3A", b"file:/a")],
+    ),
+    "announcement": (30000, [b"\x03hello empich-proxy-key 12 " + b"c8" * 32 + b"\r\nempich-pro"]),
+    "system_files": (
+        30000,
+        [
+            b"AuthType=auth/munge # a\nAuthInfo=ttl=1,socket=/a\n1 2 0:7 / / rw - nfs4 a:/ rw,sec=krb5p"
+        ],
     ),
     "tuning_table": (
         30000,

@@ -12,9 +12,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = strndup((const char *)data, size);
     if (em_ticket_parse(&ticket, text)) {
         em_ticket_format(&ticket, written);
-        CHECK(em_ticket_parse(&again, written) && strcmp(ticket.key_file, again.key_file) == 0);
+        CHECK(em_ticket_parse(&again, written) && strcmp(ticket.value, again.value) == 0);
         CHECK(strcmp(ticket.job_id, again.job_id) == 0 && ticket.ranks == again.ranks);
-        CHECK(ticket.timeout == again.timeout && ticket.key_on_stdin == again.key_on_stdin);
+        CHECK(ticket.timeout == again.timeout && ticket.trust == again.trust);
     }
     free(text);
     return 0;

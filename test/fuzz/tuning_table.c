@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "../support/check.h"
-#include "mpi/coll/encrypted/table.h"
+#include "mpi/coll/encrypted/tuning/table.h"
 
 static char *written(const em_table *table)
 {

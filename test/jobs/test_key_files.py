@@ -3,12 +3,14 @@
 import os
 import shutil
 import stat
+import sys
 
 import pytest
 from harness import ROOT, STOCK, finish, mpiexec_command, program
 from launching import (
     EMPICH,
     KEY_FILE,
+    MPIEXEC,
     REPORT,
     eventually,
     expect_refusal,
@@ -18,6 +20,7 @@ from launching import (
 )
 
 SAMPLE = ROOT / "test/data/key-format-1"
+FORGE_PMI = ROOT / "test/support/forge_pmi.py"
 
 
 def under_stock(cluster, how="init", keys=(None, None), env=None, check=False):
@@ -109,6 +112,9 @@ def test_no_key_or_different_keys_stop_initialisation(cluster, how):
     expect_sums(under_stock(cluster, how, keys[:1] * 2), 2)
 
 
+# Every job is told that it is called "my_kvsname", and that name is kept from the launcher.
+ONE_NAME = r"(cmd=(my_kvsname) .*kvsname=)\S+| kvsname=my_kvsname", r"\1\2"
+
 # What the first job's ranks send to their port reaches the second job's, whose own ranks get nowhere.
 CROSSED_PORTS = """
 table ip crossed {
@@ -118,20 +124,19 @@ table ip crossed {
 """
 
 
-@pytest.mark.parametrize(
-    ("stock", "steps"),
-    [(False, None), (True, None), (True, (0, 1)), (True, (0, 0))],
-    ids=["mpiexec", "stock mpiexec", "two steps", "control: one step"],
-)
-def test_two_jobs_with_one_key_file_cannot_be_joined(cluster, stock, steps):
+@pytest.mark.parametrize("launcher", ["mpiexec", "stock", "stock in one step", "control: one name"])
+def test_two_jobs_with_one_key_file_cannot_be_joined(cluster, launcher):
     key = keygen(cluster)
     for host in ("host1", "host2"):
         cluster.run(["nft", "-f", "-"], host, stdin=CROSSED_PORTS)
 
     def start(job):
-        ports = ["-genv", "MPIR_CVAR_PORT_RANGE", f"{50001 + job}:{50001 + job}"]
-        step = ["-genv", "SLURM_JOB_ID", 7, "-genv", "SLURM_STEP_ID", steps[job]] if steps else []
-        how = {"stock": stock, "options": ports + step}
+        options = ["-genv", "MPIR_CVAR_PORT_RANGE", f"{50001 + job}:{50001 + job}"]
+        if launcher == "stock in one step":
+            options += ["-genv", "SLURM_JOB_ID", 7, "-genv", "SLURM_STEP_ID", 0]
+        if launcher == "control: one name":
+            options += [sys.executable, FORGE_PMI, "0,1", *ONE_NAME]
+        how = {"stock": launcher != "mpiexec", "options": options}
         command = mpiexec_command(program("launched"), [1, 1], "init", **how)
         return cluster.start(command, env={KEY_FILE: key})
 
@@ -141,10 +146,54 @@ def test_two_jobs_with_one_key_file_cannot_be_joined(cluster, stock, steps):
     start(1)
     eventually(lambda: sockets("host1", "-l") and sockets("host2", "-l"), "the second job's ports")
     first = start(0)
-    if steps == (0, 0):
+    if launcher == "control: one name":
         eventually(
             lambda: "bytes_sent" in sockets("host1", "-i") + sockets("host2", "-i"),
             "an answer to the other job",
         )
     else:
         expect_refusal(finish(first, check=False), "authentication failed")
+
+
+def test_stray_slurm_variables_do_not_split_a_job(cluster):
+    stray = ["sh", "-c", 'SLURM_JOB_ID=7 SLURM_STEP_ID=$PMI_RANK exec "$@"', "sh"]
+    keygen(cluster)
+    expect_sums(cluster.mpiexec(program("launched"), [1, 1], "init", stock=True, options=stray), 2)
+
+
+def test_the_default_file_is_not_kept_on_a_network_file_system(cluster):
+    nfs = {"LD_PRELOAD": program("pretend_nfs", flags=("-shared", "-fPIC", "-Wl,--as-needed"))}
+    default = cluster.folder / "config/empich/key"
+    job = cluster.run([EMPICH, "keygen"], env=nfs, check=False)
+    expect_refusal(job, "network file system", KEY_FILE)
+    assert not default.parent.parent.exists()
+
+    keygen(cluster)
+    expect_refusal(under_stock(cluster, env=nfs), "network file system", KEY_FILE)
+    job = cluster.run([MPIEXEC, "-launcher", "manual", "true"], env=nfs, check=False)
+    expect_refusal(job, "network file system", KEY_FILE)
+    expect_sums(under_stock(cluster, keys=(default, default), env=nfs), 2)
+    expect_sums(cluster.mpiexec("launched", [1, 1], "init", env=nfs), 2)
+    cluster.run([EMPICH, "keygen", "named"], env=nfs)
+
+
+@pytest.mark.parametrize("stock", [False, True], ids=["ours", "stock"])
+def test_another_launcher_sees_no_published_name(cluster, stock):
+    keygen(cluster)
+    with cluster.wiretap() as tap:
+        job = cluster.mpiexec(program("names", stock), [1, 1], stock=True)
+    assert job.output == "done\n"
+    assert (b"secret-service" in tap.bytes, b"secret-port" in tap.bytes) == (stock, stock)
+
+
+def test_a_changed_port_is_refused(cluster):
+    keygen(cluster)
+    forger = [
+        sys.executable,
+        FORGE_PMI,
+        "1",
+        r"(lookup_result.*port=\w{176})\w{16}",
+        r"\1" + "a" * 16,
+    ]
+    job = cluster.mpiexec(program("names"), [1, 1], stock=True, options=forger, check=False)
+    expect_refusal(job, "authentication failed")

@@ -1,4 +1,4 @@
-"""mpiexec: the key's hand-over, the sealed control connection, and how a job ends."""
+"""mpiexec: the hand-over to ranks, the sealed control connection, and how a job ends."""
 
 import hashlib
 import os
@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from harness import ROOT, STAGE, STOCK, finish, mpiexec_command, program
 from launching import (
-    KEY_FILE,
     MPIEXEC,
     REPORT,
     HeldJob,
@@ -17,6 +16,7 @@ from launching import (
     expect_sums,
     keygen,
     pids,
+    script,
 )
 
 SH = Path("/bin/sh")
@@ -27,13 +27,6 @@ FORK_TWICE = ["sh", "-c", '"$@"; true', "sh"]
 
 def shell(cluster, layout, script, *arguments, **how):
     return cluster.mpiexec(SH, layout, "-c", script, "sh", *arguments, **how)
-
-
-def script(cluster, name, text):
-    path = cluster.folder / name
-    path.write_text(f"#!/bin/sh\n{text}\n")
-    path.chmod(0o755)
-    return path
 
 
 def expect_nothing_left(cluster):
@@ -49,7 +42,7 @@ def test_every_way_to_start_gets_the_key(cluster):
     expect_sums(cluster.run([MPIEXEC, "-hosts", "head,host1", "-n", 2, binary, "init"]), 2)
     expect_sums(cluster.run([MPIEXEC, "-launcher", "fork", "-n", 2, binary, "init"]), 2)
     expect_sums(cluster.mpiexec("launched", [1, 1], "init", options=["-genvnone"]), 2)
-    expect_sums(cluster.mpiexec("launched", [1, 1], "init", env={"MPIR_CVAR_PMI_VERSION": 2}), 2)
+    expect_sums(cluster.mpiexec("launched", [3, 3], "init", env={"MPIR_CVAR_PMI_VERSION": 2}), 6)
     roots_only = {"MPIR_CVAR_CH4_ROOTS_ONLY_PMI": 1}
     expect_sums(cluster.mpiexec("launched", [2, 2], "init", env=roots_only), 4)
     expect_sums(cluster.run([binary, "init"]), 1)
@@ -105,14 +98,18 @@ def test_strangers_get_nothing_and_disturb_nothing(cluster, stock):
         ("none", None),
         ("replays", None),
         ("drop:0", "authentication failed"),
+        ("drop:1", "authentication failed"),
         ("up:0", "lost its proxy|Launch proxy failed"),
         ("up:1", "authentication failed"),
         ("down:0", "authentication failed"),
+        ("down:1", "authentication failed"),
+        ("silence", "did not finish"),
         ("end:2", "lost its proxy on host host1"),
     ],
 )
 def test_tampering_with_the_control_connection_ends_the_job(cluster, fault, message):
     env = {"HYDRA_LAUNCHER_EXEC": RELAY, "FAULT": fault}
+    env |= {"MPIR_CVAR_ENCRYPT_TIMEOUT": 1} if fault == "silence" else {}
     job = shell(cluster, [1], "sleep 0.2; echo hello", env=env, check=False)
     if message:
         assert job.status != 0 and any(m in job.errors for m in message.split("|")), job.text
@@ -129,43 +126,6 @@ def test_unsealed_listeners_are_refused(cluster):
     for command in commands + [[server] for server in servers if server.exists()]:
         expect_refusal(cluster.run(command, check=False, timeout=10), "is not supported")
     assert not (cluster.folder / "ran").exists()
-
-
-def test_only_a_private_launcher_is_given_the_key(cluster):
-    text = f'tee "stdin-$$" | exec {SSH} "$@"'
-    ssh, rsh = script(cluster, "my-ssh", text), script(cluster, "rsh", text)
-
-    def bytes_on_stdin(*options):
-        expect_sums(cluster.mpiexec("launched", [1, 1], "init", options=options), 2)
-        logs = list(cluster.folder.glob("stdin-*"))
-        sizes = [log.stat().st_size for log in logs]
-        for log in logs:
-            log.unlink()
-        return sizes
-
-    public = [["-launcher", "rsh", "-launcher-exec", ssh], ["-launcher-exec", rsh]]
-    for options in [*public, *(["-launcher", name] for name in ("sge", "lsf", "slurm", "manual"))]:
-        job = cluster.mpiexec("launched", [1, 1], "init", options=options, check=False)
-        expect_refusal(job, "no private path", "empich keygen")
-    assert bytes_on_stdin("-launcher-exec", ssh) == [32, 32]
-    keygen(cluster)
-    for options in public:
-        assert bytes_on_stdin(*options) == [0, 0]
-    awkward = keygen(cluster, "a b;$(touch ran)'%41").name
-    assert bytes_on_stdin("-launcher-exec", ssh, "-genv", KEY_FILE, awkward) == [0, 0]
-    assert not (cluster.folder / "ran").exists()
-
-
-def test_a_proxy_without_the_right_key_ends_the_job(cluster):
-    deaf = script(cluster, "deaf", f'exec {SSH} "$@" </dev/null')
-    job = cluster.mpiexec("launched", [1, 1], "init", options=["-launcher-exec", deaf], check=False)
-    expect_refusal(job, "did not arrive on standard input")
-
-    keygen(cluster)
-    keygen(cluster, "other/empich/key")
-    other = script(cluster, "rsh", f'XDG_CONFIG_HOME=$PWD/other exec {SSH} "$@"')
-    job = cluster.mpiexec("launched", [1], "init", options=["-launcher-exec", other], check=False)
-    expect_refusal(job, "on host host1: authentication failed", "same key file")
 
 
 def test_plaintext_ranks_are_stopped_before_they_connect(cluster):
@@ -220,6 +180,15 @@ def test_a_killed_proxy_ends_the_job(cluster, wrapper):
     expect_nothing_left(cluster)
 
 
+def test_each_rank_has_a_lifeline_of_its_own(cluster):
+    """Before Linux 5.6, ranks that shared a pipe would be killed by the first to exit."""
+    text = 'readlink /proc/self/fd/$(echo "$EMPICH_HANDOVER" | cut -d: -f2); ls /proc/$$/fd -l >$$'
+    lifelines = shell(cluster, [3], text).output.split()
+    assert len(set(lifelines)) == 3 and all(name.startswith("socket:") for name in lifelines)
+    listings = [path.read_text() for path in cluster.folder.glob("[0-9]*")]
+    assert [sum(name in listing for listing in listings) for name in lifelines] == [1, 1, 1]
+
+
 @pytest.mark.parametrize("signal", ["INT", "TERM", "KILL"])
 def test_a_signal_to_mpiexec_ends_the_job(cluster, signal):
     held = HeldJob(cluster, [1, 2])
@@ -272,8 +241,8 @@ def test_a_silent_link_ends_the_job_and_a_full_pager_does_not(cluster):
 def test_too_few_descriptors_end_the_job_with_a_message(cluster):
     command = mpiexec_command("launched", [1, 1], "init")
     statuses = set()
-    for limit in range(12, 26):
-        raised = script(cluster, "my-ssh", f'ulimit -Sn 1024; exec {SSH} "$@"')
+    raised = script(cluster, "my-ssh", f'ulimit -Sn 1024; exec {SSH} "$@"')
+    for limit in range(12, 28):
         env = {"HYDRA_LAUNCHER_EXEC": raised, "MPIR_CVAR_ENCRYPT_TIMEOUT": 1}
         job = cluster.run(["prlimit", f"--nofile={limit}:", *command], env=env, check=False)
         assert job.status == 0 or "Too many open files" in job.errors, job.text

@@ -94,7 +94,7 @@ def test_no_key_is_in_a_core_dump(cluster, prefix, source, algorithm):
     env |= {"MPIR_CVAR_ENCRYPT_THREADS": 2, "MPIR_CVAR_ENCRYPT_REKEY_BYTES": 1 << 20}
     env |= {KEY_FILE: keygen(cluster)} if source == "key file" else {}
     held = hold(cluster, prefix, env, wrapper=[program("holding_keys")])
-    key = key_of(cluster, held.ranks[0])
+    key = key_in(env[KEY_FILE]) if source == "key file" else key_of(cluster, held.ranks[0])
     for pid in (held.mpiexec, pids(cluster, "-x", "hydra_pmi_proxy")[0], *held.ranks.values()):
         core, others = core_of(cluster, pid), secret_blocks(cluster, pid)
         assert holds(core, CANARY) and not holds(core, key), pid
@@ -114,7 +114,7 @@ def test_the_secret_is_in_no_argv_environment_log_or_packet(cluster, prefix, sou
         held = hold(cluster, prefix, env, options=options)
         key = key_of(cluster, held.ranks[0])
         assert len(set(key)) > 16 and key == key_of(cluster, held.ranks[1])
-        assert source == "mpiexec" or key == key_in(env[KEY_FILE])
+        key = key if source == "mpiexec" else key_in(env[KEY_FILE])
 
         processes = pids(cluster, ".")
         files = [f"/proc/{pid}/{name}" for pid in processes for name in ("cmdline", "environ")]
@@ -127,14 +127,14 @@ def test_the_secret_is_in_no_argv_environment_log_or_packet(cluster, prefix, sou
     assert tap.bytes and not holds(tap.bytes, key)
 
 
-def test_the_secret_is_written_only_to_the_launchers_pipe_and_the_memory_file(cluster):
+def test_the_secret_is_written_only_to_a_local_socket_and_the_memory_files(cluster):
     trace = cluster.folder / "trace"
     job = [MPIEXEC, "-hosts", "head,host1", "-n", 2, program("launched"), "init"]
     cluster.run([*TRACE, "-o", trace, *job])
     calls = [re.sub(rb"\\x(..)", unescape, line) for line in trace.read_bytes().splitlines()]
     (key,) = {found[1] for call in calls if (found := re.search(HANDED_OVER, call, re.DOTALL))}
-    targets = [re.search(rb"<(pipe|/memfd)?", call)[1] for call in calls if holds(call, key)]
-    assert sorted(targets) == [b"/memfd", b"/memfd", b"pipe", b"pipe"]
+    targets = [re.search(rb"<(socket|/memfd)?", call)[1] for call in calls if holds(call, key)]
+    assert sorted(targets) == [b"/memfd", b"/memfd", b"socket"]
     assert any(b"cmd=put" in call for call in calls)
 
 

@@ -2,12 +2,24 @@
 
 import os
 import re
+import sys
 
 import pytest
-from harness import Cluster, finish, program
-from launching import KEY_FILE, MPIEXEC, REPORT, eventually, expect_refusal, expect_sums, keygen
+from harness import ROOT, Cluster, finish, program
+from launching import (
+    KEY_FILE,
+    MPIEXEC,
+    REPORT,
+    eventually,
+    expect_refusal,
+    expect_sums,
+    keygen,
+    script,
+)
 
-pytestmark = [pytest.mark.full, pytest.mark.skipif(os.geteuid() != 0, reason="needs real root")]
+pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="needs real root")
+
+FORGER = ROOT / "test/support/forge_credential.py"
 
 SLURM_CONF = """
 ClusterName=test
@@ -32,10 +44,11 @@ PartitionName=all Nodes=ALL Default=YES
 """
 MUNGED = "--force --socket=/run/munge.socket --key-file=/run/munge.key --pid-file=/run/munge.pid"
 MUNGED += " --seed-file=/run/munge.seed --log-file=/run/munge.log"
+ALLOCATION = ["salloc", "-Q", "-N2", "-n4"]
 LAUNCHERS = {
     "pmi2": ["srun", "--mpi=pmi2", "-N2", "-n4"],
     "pmix": ["srun", "--mpi=pmix", "-N2", "-n4"],
-    "mpiexec": ["salloc", "-Q", "-N2", "-n4", MPIEXEC, "-iface", "br0"],
+    "mpiexec": [*ALLOCATION, MPIEXEC, "-iface", "br0"],
 }
 
 
@@ -48,7 +61,6 @@ def slurm():
         (cluster.folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         cluster.env = {k: v for k, v in cluster.env.items() if not k.startswith("HYDRA_")}
         cluster.env["SLURM_CONF"] = str(config)
-        keygen(cluster)
         cluster.run(["/usr/sbin/mungekey", "--create", "--keyfile=/run/munge.key"])
         cluster.run(["/usr/sbin/munged", *MUNGED.split()])
         cluster.run(["/usr/sbin/slurmctld"])
@@ -61,19 +73,72 @@ def slurm():
 
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)
-def test_jobs_run_on_the_key_file(slurm, launcher):
+def test_jobs_need_no_key_file(slurm, launcher):
     for how in ("init", "sessions"):
         job = slurm.run([*LAUNCHERS[launcher], program("launched"), how], env=REPORT)
         expect_sums(job, 4, times=2 if how == "sessions" else 1)
-        assert f"key file {slurm.folder}/config/empich/key" in job.errors
+        assert re.search("key_source: .*MUNGE", job.errors) and "empich-proxy" not in job.text
+
+
+@pytest.mark.parametrize("launcher", ["pmi2", "pmix"])
+def test_the_secret_passes_down_more_than_one_level(slurm, launcher):
+    expect_sums(slurm.run([*LAUNCHERS[launcher], "-O", "-n11", program("launched"), "init"]), 11)
+
+
+def forged(slurm, place, fault):
+    """A job in which the credential at `place` is replaced."""
+    forger = [sys.executable, FORGER, place, fault]
+    if place == "pmi":
+        command = [*LAUNCHERS["pmi2"], *forger]
+    else:
+        srun = script(slurm, "forging-srun", f'exec {" ".join(map(str, forger))} srun "$@"')
+        command = [*LAUNCHERS["mpiexec"], "-launcher-exec", srun]
+    return slurm.run([*command, program("launched"), "init"], check=False)
+
+
+@pytest.mark.parametrize("place", ["pmi", "ticket", "announcement"])
+def test_only_this_users_credential_for_this_job_counts(slurm, place):
+    control = forged(slurm, place, "reissued")
+    assert control.status == 0, control.text
+    expect_sums(control, 4)
+    for fault, cause in (
+        ("another-user", "another user's"),
+        ("another-job", "another job"),
+        ("altered", "MUNGE refused"),
+    ):
+        expect_refusal(forged(slurm, place, fault), "authentication failed", cause)
+
+
+def test_a_changed_secret_is_refused(slurm):
+    forger = [sys.executable, FORGER.with_name("forge_pmi.py"), "2"]
+    forger += [r"(get_result.*value=\w{144})\w{16}\b", r"\1" + "a" * 16]
+    job = slurm.run([*LAUNCHERS["pmi2"], *forger, program("launched"), "init"], check=False)
+    expect_refusal(job, "the job's key was changed on its way")
+
+
+@pytest.mark.parametrize("launcher", ["pmi2", "mpiexec"])
+def test_without_munge_the_key_file_remains(slurm, launcher):
+    hidden = slurm.folder / "no-munge"
+    hidden.mkdir(exist_ok=True)
+    (hidden / "libmunge.so.2").write_text("")
+    # Slurm itself needs the library, so only our programs are kept from it.
+    without = ["env", f"LD_LIBRARY_PATH={hidden}"]
+    command = [*LAUNCHERS["pmi2"], *without]
+    if launcher == "mpiexec":
+        srun = script(slurm, "srun-with-munge", 'LD_LIBRARY_PATH= exec srun "$@"')
+        command = [*ALLOCATION, *without, MPIEXEC, "-iface", "br0", "-launcher-exec", srun]
+    command += [program("launched"), "init"]
+    env = REPORT | {"XDG_CONFIG_HOME": slurm.folder / launcher}
+    expect_refusal(slurm.run(command, env=env, check=False), "libmunge", "empich keygen")
+    keygen(slurm, f"{launcher}/empich/key")
+    job = slurm.run(command, env=env)
+    expect_sums(job, 4)
+    assert re.search("key_source: .*key file", job.errors)
 
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)
-def test_no_key_or_different_keys_stop_the_job(slurm, launcher):
+def test_different_named_keys_stop_the_job(slurm, launcher):
     command = [*LAUNCHERS[launcher], program("launched"), "init"]
-    job = slurm.run(command, env={"XDG_CONFIG_HOME": "/run/nothing"}, check=False, timeout=30)
-    expect_refusal(job, "empich keygen")
-
     # Each host has a /dev/shm of its own, and the head's is the machine's: use a private name.
     path = f"/dev/shm/{slurm.folder.name}-{launcher}"
     for host in ("host1", "host2"):
@@ -92,11 +157,31 @@ def test_mpiexec_in_a_batch_script(slurm):
     expect_sums(job, 4)
 
 
-def test_mpiexec_seals_the_output_that_srun_shows(slurm):
+def test_mpiexec_seals_the_environment_and_output_that_srun_shows(slurm):
+    show = ["sh", "-c", 'echo "$SECRET" | tr a-z A-Z']
     for launcher, visible in (("mpiexec", False), ("pmi2", True)):
+        start = LAUNCHERS[launcher][len(ALLOCATION) :] if launcher == "mpiexec" else ["srun"]
         with slurm.wiretap() as tap:
-            slurm.run([*LAUNCHERS[launcher], program("launched"), "init"])
-        assert (b"ready rank=" in tap.bytes) == visible
+            job = slurm.run(
+                [*ALLOCATION, "sh", "-c", 'SECRET=sword"$0" "$@"', "fish", *start, *show]
+            )
+        assert job.output == "SWORDFISH\n" * 4
+        assert (b"swordfish" in tap.bytes, b"SWORDFISH" in tap.bytes) == (visible, visible)
+
+
+def test_published_names_are_sealed(slurm):
+    for stock in (False, True):
+        with slurm.wiretap() as tap:
+            job = slurm.run(["srun", "--mpi=pmi2", "-N2", "-n2", program("names", stock)])
+        assert job.output == "done\n"
+        assert (b"secret-service" in tap.bytes, b"secret-port" in tap.bytes) == (stock, stock)
+
+
+def test_an_unknown_name_is_an_error(slurm):
+    for stock in (False, True):
+        command = ["srun", "--mpi=pmi2", "-N2", "-n2", program("names", stock), "secret-service"]
+        job = slurm.run(command, check=not stock)
+        assert ("Segmentation fault" in job.errors) == stock
 
 
 def test_mpiexec_stops_plaintext_ranks(slurm):

@@ -4,7 +4,7 @@ import os
 
 import pytest
 from harness import Cluster
-from launching import KEY_FILE, REPORT, eventually, expect_refusal, expect_sums, keygen, pids
+from launching import REPORT, expect_sums
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="sshd needs real root")
 
@@ -60,12 +60,8 @@ def test_a_job_over_ssh_needs_no_set_up_and_shows_nothing(hosts, stock):
     assert (b"swordfish" in tap.bytes, b"ready rank=" in tap.bytes) == (stock, stock)
 
 
-@pytest.mark.parametrize(("option", "message"), [("-n", "did not arrive"), ("-tt", "terminal")])
-def test_ssh_options_that_spoil_the_key_are_named(hosts, option, message):
-    env = ssh_options(hosts, option)
-    job = hosts.mpiexec("launched", [1, 1], "init", env=env, check=False)
-    job.errors = job.text  # a terminal merges the two
-    expect_refusal(job, message, KEY_FILE)
-    eventually(lambda: not pids(hosts, "-x", "ssh|hydra_pmi_proxy"), "the launchers to end")
-    env |= {KEY_FILE: keygen(hosts, f"key{option}")}
-    expect_sums(hosts.mpiexec("launched", [1, 1], "init", env=env), 2)
+@pytest.mark.parametrize("option", ["-n", "-tt"])
+def test_ssh_may_have_no_input_or_a_terminal(hosts, option):
+    job = hosts.mpiexec("launched", [1, 1], "init", env=ssh_options(hosts, option))
+    expect_sums(job, 2)
+    assert "empich-proxy-key" not in job.text

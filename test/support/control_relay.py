@@ -7,6 +7,7 @@ FAULT in the environment says what happens:
     up:N, down:N     a bit of record N's last byte is flipped, towards mpiexec or the proxy
     drop:N           record N towards the proxy is left out
     replays          the proxy's hello is repeated on many connections, before its proof
+    silence          nothing reaches mpiexec
     end:N            the stream to mpiexec ends cleanly just before record N
     strangers        others connect before the proxy does; what they get is written to ./overheard
 """
@@ -20,7 +21,7 @@ import sys
 import threading
 from pathlib import Path
 
-HELLO_BYTES, ANSWER_BYTES, TAG_BYTES = 52, 48, 16
+HELLO_BYTES, ANSWER_BYTES, TAG_BYTES = 68, 48, 16  # the hello with its claim
 FAULT, _, RECORD = os.environ["FAULT"].partition(":")
 
 
@@ -54,6 +55,8 @@ def relay(source, target, direction, handshake_bytes):
 
 
 def serve(listener, mpiexec):
+    if FAULT == "silence":
+        return
     proxy, server = listener.accept()[0], socket.create_connection(mpiexec)
     threading.Thread(target=relay, args=(server, proxy, "down", ANSWER_BYTES), daemon=True).start()
     relay(proxy, server, "up", HELLO_BYTES)
@@ -78,7 +81,7 @@ def visit(mpiexec):
 
 def main(words):
     at = words.index("--control-port") + 1
-    host, port = words[at].split(":")
+    host, port = words[at].rsplit(":", 1)
     mpiexec = (host, int(port))
     with contextlib.ExitStack() as held:
         if FAULT == "strangers":

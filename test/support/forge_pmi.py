@@ -11,23 +11,28 @@ import subprocess
 import sys
 import threading
 
-ranks, pattern, replacement, *command = sys.argv[1:]
-if os.environ["PMI_RANK"] not in ranks.split(","):
-    os.execv(command[0], command)
 
-
-def forward(source, destination):
+def forward(source, destination, forge):
     for line in source.makefile():
-        destination.sendall(re.sub(pattern, replacement, line).encode())
+        destination.sendall(forge(line).encode())
 
 
-launcher = socket.socket(fileno=int(os.environ["PMI_FD"]))
-ours, theirs = socket.socketpair()
-theirs.set_inheritable(True)
-os.environ["PMI_FD"] = str(theirs.fileno())
-os.environ["EMPICH_PMI_SOCKET"] = str(os.fstat(theirs.fileno()).st_ino)
-threading.Thread(target=forward, args=(launcher, ours), daemon=True).start()
-rank = subprocess.Popen(command, close_fds=False)
-theirs.close()
-forward(ours, launcher)
-os._exit(rank.wait() != 0)
+def run_rank(ranks, forge, command):
+    """`forge` gets each line, in both directions."""
+    if os.environ["PMI_RANK"] not in ranks.split(","):
+        os.execv(command[0], command)
+    launcher = socket.socket(fileno=int(os.environ["PMI_FD"]))
+    ours, theirs = socket.socketpair()
+    theirs.set_inheritable(True)
+    os.environ["PMI_FD"] = str(theirs.fileno())
+    os.environ["EMPICH_PMI_SOCKET"] = str(os.fstat(theirs.fileno()).st_ino)
+    threading.Thread(target=forward, args=(launcher, ours, forge), daemon=True).start()
+    rank = subprocess.Popen(command, close_fds=False)
+    theirs.close()
+    forward(ours, launcher, forge)
+    os._exit(rank.wait() != 0)
+
+
+if __name__ == "__main__":
+    ranks, pattern, replacement, *command = sys.argv[1:]
+    run_rank(ranks, lambda line: re.sub(pattern, replacement, line), command)

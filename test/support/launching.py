@@ -30,6 +30,13 @@ def keygen(cluster, name=None):
     return cluster.folder / (name or "config/empich/key")
 
 
+def script(cluster, name, text):
+    path = cluster.folder / name
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
 def key_in(path):
     return bytes.fromhex(path.read_text().split()[-2])
 

@@ -1,10 +1,13 @@
-"""A second implementation of docs/protocol.md, on dissononce (Noise) and OpenSSL.
+"""A second implementation of the protocol pages, on dissononce (Noise) and OpenSSL.
 
 It shares no code and no cryptographic library with the product.
 """
 
+import hashlib
+import re
 import struct
 
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDFExpand
@@ -15,11 +18,26 @@ from dissononce.extras.meta.protocol.factory import NoiseProtocolFactory
 HELLO_BYTES, ANSWER_BYTES, HEADER_BYTES, TAG_BYTES = 52, 48, 4, 16
 SEGMENT_BIT = 1 << 31
 READY, INLINE, ANNOUNCE, ANNOUNCE_CONCEALED, CREDIT, FILLER, STALLED, CLOSE = range(1, 9)
-JOB_VALUE_HANDLER = 65
+TREE_HANDLER = 64
+RANKS, LAUNCHER, WRAP = 1, 2, 3
 
 
-def prologue(listener, job_size, job_id, job_value=bytes(32)):
-    return b"EMPICH" + struct.pack("<BBII", 1, 1, listener, job_size) + job_value + job_id[:255]
+def derive(key, label, context=b""):
+    return HKDFExpand(SHA256(), 32, label + b"\0" + context).derive(key)
+
+
+def prologue(listener, job_size, job_id, job_value=bytes(32), purpose=RANKS):
+    numbers = struct.pack("<BBII", 2, purpose, listener, job_size)
+    return b"EMPICH" + numbers + job_value + job_id[:255]
+
+
+def claim(key, proxy, job_id):
+    number = struct.pack("<I", proxy)
+    return number + derive(key, b"proxy claim", number + hashlib.sha256(job_id).digest())[:12]
+
+
+def public_key(private_key):
+    return X25519PrivateKey.from_private_bytes(private_key).public_key().public_bytes_raw()
 
 
 def body_size(frame):
@@ -37,6 +55,13 @@ def split_envelope(body):
     return kind, handler, body[4 : 4 + size], body[4 + size :]
 
 
+def job_value_in(body):
+    """The job value, if the envelope is a parent's first note to its child."""
+    kind, handler, header, _ = split_envelope(body)
+    found = (kind, handler) == (INLINE, TREE_HANDLER) and re.match(rb"(?i)[0-9a-f]{64}", header)
+    return found and bytes.fromhex(found[0].decode())
+
+
 class Direction:
     """The records that one end sends, for the end that seals them or the end that opens them."""
 
@@ -48,7 +73,7 @@ class Direction:
 
     def _next(self, size):
         if self.charged >= self.rekey_bytes:
-            self.key = HKDFExpand(SHA256(), 32, b"empich rekey\0").derive(self.key)
+            self.key = derive(self.key, b"empich rekey")
             self.charged = 0
         self.charged += size + 64
         self.used.append((self.key, bytes(4) + len(self.used).to_bytes(8, "big")))
@@ -87,13 +112,21 @@ class Direction:
 
 
 class End:
-    """One end of a connection. After the handshake it has `sending` and `receiving`."""
+    """One end of a connection. After the handshake it has `sending` and `receiving`.
 
-    def __init__(self, connects, key, prologue_bytes, rekey_bytes, private_key=None):
-        protocol = NoiseProtocolFactory().get_noise_protocol("Noise_NNpsk0_25519_AESGCM_SHA256")
+    `key` is the shared secret; for KK and K, this end's private key and the other's public one.
+    """
+
+    def __init__(self, connects, key, prologue_bytes, rekey_bytes, private_key=None, how="NNpsk0"):
+        protocol = NoiseProtocolFactory().get_noise_protocol(f"Noise_{how}_25519_AESGCM_SHA256")
         dh = NoGenDH(protocol.dh, PrivateKey(private_key)) if private_key else protocol.dh
         self.noise = protocol.create_handshakestate(dh=dh)
-        self.noise.initialize(protocol.pattern, connects, prologue_bytes, psks=[key])
+        if how == "NNpsk0":
+            keys = {"psks": [derive(key, b"handshake", prologue_bytes[7:8])]}
+        else:
+            own = protocol.dh.generate_keypair(PrivateKey(key[0]))
+            keys = {"s": own, "rs": protocol.dh.create_public(key[1])}
+        self.noise.initialize(protocol.pattern, connects, prologue_bytes, **keys)
         self.connects, self.rekey_bytes = connects, rekey_bytes
 
     def _step(self, method, given):

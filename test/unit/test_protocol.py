@@ -1,5 +1,5 @@
-"""docs/protocol.md, checked by a second implementation. unit/protocol_vectors.c holds the library
-to the same vectors."""
+"""The protocol pages, checked by a second implementation. protocol_vectors.c and key_vectors.c hold
+the library to the same vectors."""
 
 import collections
 import struct
@@ -7,18 +7,23 @@ import struct
 import pytest
 import reference
 from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from harness import ROOT, Cluster
 from relay import relay
 
 
-@pytest.fixture
-def vectors():
+def read_vectors(name):
     found = collections.defaultdict(list)
-    for line in (ROOT / "test/data/protocol-vectors.txt").read_text().splitlines():
+    for line in (ROOT / "test/data" / name).read_text().splitlines():
         if line and not line.startswith("#"):
             name, value = line.split()
             found[name].append(bytes.fromhex(value))
     return {name: v if name.endswith(("body", "frame")) else v[0] for name, v in found.items()}
+
+
+@pytest.fixture
+def vectors():
+    return read_vectors("protocol-vectors.txt")
 
 
 def shake_hands(vectors):
@@ -54,6 +59,37 @@ def test_vectors(vectors, sender, receiver):
 def test_vectors_out_of_order_are_refused(vectors):
     with pytest.raises(InvalidTag):
         shake_hands(vectors)["listener"].receiving.open(vectors["connector_frame"][1])
+
+
+def giver_and_taker(vectors, prologue, how):
+    giver, taker = vectors["giver_private_key"], vectors["taker_private_key"]
+    for name, own, other in ("giver", giver, taker), ("taker", taker, giver):
+        connects = (name == "taker") == (how == "KK")
+        keys = own, reference.public_key(other)
+        yield reference.End(connects, keys, prologue, 0, vectors[f"{name}_ephemeral_key"], how)
+
+
+def test_the_control_connections_vectors():
+    vectors, job = read_vectors("key-vectors.txt"), b"c8" * 16
+    prologue = reference.prologue(0, 8, job, purpose=reference.LAUNCHER)
+    mpiexec, proxy = giver_and_taker(vectors, prologue, "KK")
+    claim = reference.claim(reference.public_key(vectors["giver_private_key"]), 5, job)
+    hello = proxy.write(struct.pack("<I", 5))
+    assert claim + hello == vectors["claim_and_hello"]
+    mpiexec.read(hello)
+    assert mpiexec.write(b"") == vectors["answer"]
+    proxy.read(vectors["answer"])
+    for end, name, body in (mpiexec, "proof", b""), (proxy, "secret_record", vectors["job_secret"]):
+        header, sealed = vectors[name][:4], vectors[name][4:]
+        assert AESGCM(end.receiving.key).decrypt(bytes(12), sealed, header) == body
+
+
+def test_the_wrapped_secrets_vector():
+    vectors = read_vectors("key-vectors.txt")
+    prologue = reference.prologue(5, 8, b"42.0", purpose=reference.WRAP)
+    parent, child = giver_and_taker(vectors, prologue, "K")
+    assert parent.write(vectors["job_secret"]) == vectors["wrapped_secret"]
+    assert child.read(vectors["wrapped_secret"]) == vectors["job_secret"]
 
 
 def test_a_job_runs_through_the_second_implementation(tmp_path):

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "../support/tunnel_end.h"
-#include "pm/ticket.h"
 
 #define TEXT "PASSWORD=swordfish"
 #define TEXT_FRAME_BYTES (sizeof TEXT + EM_RECORD_OVERHEAD)
@@ -12,9 +11,7 @@ typedef struct {
     size_t size;
 } packet;
 
-static const uint8_t key[EM_KEY_BYTES] = {1};
-static const em_ticket ticket = {.job_id = "job", .ranks = 4};
-static em_handshake_terms terms;
+static party proxy_keys, mpiexec_keys;
 
 static packet take(int fd)
 {
@@ -28,17 +25,21 @@ static packet take(int fd)
 static packet feed(end *e, packet p)
 {
     (void)send(e->network, p.bytes, p.size, MSG_NOSIGNAL);
-    em_tunnel_step(e->tunnel);
+    step_end(e);
     return take(e->network);
 }
 
 static void open_both(end *proxy, end *mpiexec)
 {
-    *proxy = make_end(true, &terms);
-    *mpiexec = make_end(false, &terms);
+    *proxy = make_end(true, &proxy_keys.config);
+    *mpiexec = make_end(false, &mpiexec_keys.config);
     packet proof = feed(proxy, feed(mpiexec, feed(proxy, (packet){0})));
     CHECK(mpiexec->tunnel->state == EM_TUNNEL_AWAITS_PROOF);
-    feed(mpiexec, proof);
+    packet secret = feed(mpiexec, proof);
+    CHECK(!memmem(secret.bytes, secret.size, mpiexec_keys.job_secret, EM_KEY_BYTES));
+    memset(proxy_keys.job_secret, 0, EM_KEY_BYTES);
+    feed(proxy, secret);
+    CHECK(memcmp(proxy_keys.job_secret, mpiexec_keys.job_secret, EM_KEY_BYTES) == 0);
     CHECK(mpiexec->tunnel->state == EM_TUNNEL_VERIFIED && mpiexec->tunnel->proxy_id == PROXY_ID);
     proxy->hydra = em_tunnel_attach(proxy->tunnel);
     mpiexec->hydra = em_tunnel_attach(mpiexec->tunnel);
@@ -61,7 +62,7 @@ static void expect_text(end *e, packet p)
 
 static void wait_out(end *e)
 {
-    for (int second = 0; second <= TIMEOUT; second++)
+    for (int second = 0; second <= em_tunnel_wait_limit(e->tunnel->config); second++)
         em_tunnel_tick(e->tunnel);
 }
 
@@ -116,9 +117,9 @@ static void test_last_record(bool is_dropped)
     free_end(&mpiexec);
 }
 
-static void test_other_terms_get_no_answer(em_handshake_terms other)
+static void test_other_terms_get_no_answer(em_tunnel_config other)
 {
-    end proxy = make_end(true, &other), mpiexec = make_end(false, &terms);
+    end proxy = make_end(true, &other), mpiexec = make_end(false, &mpiexec_keys.config);
     CHECK(feed(&mpiexec, feed(&proxy, (packet){0})).size == 0);
     CHECK(mpiexec.tunnel->state == EM_TUNNEL_REJECTED);
     free_end(&proxy);
@@ -127,8 +128,9 @@ static void test_other_terms_get_no_answer(em_handshake_terms other)
 
 static void test_a_recorded_or_idle_connection_is_rejected(void)
 {
-    end proxy = make_end(true, &terms), first = make_end(false, &terms);
-    end second = make_end(false, &terms), idle = make_end(false, &terms);
+    end proxy = make_end(true, &proxy_keys.config), first = make_end(false, &mpiexec_keys.config);
+    end second = make_end(false, &mpiexec_keys.config),
+        idle = make_end(false, &mpiexec_keys.config);
     packet hello = feed(&proxy, (packet){0}), proof = feed(&proxy, feed(&first, hello));
     feed(&second, hello);
     CHECK(feed(&second, proof).size == 0 && second.tunnel->state == EM_TUNNEL_REJECTED);
@@ -144,37 +146,62 @@ static void test_a_recorded_or_idle_connection_is_rejected(void)
 
 static void test_a_ticket_is_one_plain_word(void)
 {
-    static em_ticket sent = {.ranks = 3, .timeout = 9, .key_file = "/a b/$(x)';%41,\xc3\xa9\n"},
+    static em_ticket sent = {.ranks = 3,
+                             .timeout = 9,
+                             .trust = EM_TRUST_KEY_FILE,
+                             .value = "/a b/$(x)';%41,\xc3\xa9\n"},
                      got;
     static char text[EM_TICKET_MAX_BYTES];
     em_ticket_draw_job_id(&sent);
     em_ticket_format(&sent, text);
     CHECK(strcmp(text + 2 + EM_JOB_ID_DIGITS,
                  ",3,9,file:/a%20b/%24%28x%29%27%3B%2541%2C%C3%A9%0A") == 0);
-    CHECK(em_ticket_parse(&got, text) && strcmp(got.key_file, sent.key_file) == 0);
+    CHECK(em_ticket_parse(&got, text) && strcmp(got.value, sent.value) == 0);
     CHECK(strcmp(got.job_id, sent.job_id) == 0 && got.ranks == 3 && got.timeout == 9);
     text[strlen(text) - 1] = '\0';
     CHECK(!em_ticket_parse(&got, text) && !em_ticket_parse(&got, ""));
 }
 
-int main(void)
+/* Whoever has read the ticket can make a claim, but holds no announced private key. */
+static void test_wrong_keys_and_terms(void)
 {
-    terms = em_ticket_terms(&ticket, key);
+    static const uint8_t wrong[EM_KEY_BYTES] = {[1] = 9};
+    em_tunnel_config right = proxy_keys.config, other[] = {right, right, right, right, right};
+    other[0].terms.private_key = wrong;
+    other[0].terms.key = right.terms.key ? wrong : NULL;
+    other[1].terms.job_id = "another job";
+    other[2].terms.job_size++;
+    other[3].terms.purpose = EM_PURPOSE_RANKS;
+    other[4].claim_key = wrong;
+    for (size_t i = 0; i < sizeof other / sizeof *other; i++)
+        test_other_terms_get_no_answer(other[i]);
+}
+
+static void test_a_weak_public_key_opens_nothing(void)
+{
+    introduce(&proxy_keys, &mpiexec_keys, NULL);
+    memset(proxy_keys.public_key, 0, EM_PUBLIC_KEY_BYTES);
+    test_other_terms_get_no_answer(proxy_keys.config);
+}
+
+static void test_all_with(const uint8_t *shared_key)
+{
+    introduce(&proxy_keys, &mpiexec_keys, shared_key);
     for (int fault = NONE; fault < FLIP; fault++)
         test_record(fault, 0);
     for (size_t bit = 0; bit < 8 * TEXT_FRAME_BYTES; bit++)
         test_record(FLIP, bit);
     test_last_record(false);
     test_last_record(true);
-
-    em_handshake_terms other[] = {terms, terms, terms, terms};
-    other[0].key = (const uint8_t[EM_KEY_BYTES]){2};
-    other[1].job_id = "another job";
-    other[2].job_size++;
-    other[3].purpose = EM_PURPOSE_RANKS;
-    for (size_t i = 0; i < sizeof other / sizeof *other; i++)
-        test_other_terms_get_no_answer(other[i]);
+    test_wrong_keys_and_terms();
     test_a_recorded_or_idle_connection_is_rejected();
+}
+
+int main(void)
+{
+    test_all_with(NULL);
+    test_all_with((const uint8_t[EM_KEY_BYTES]){1});
+    test_a_weak_public_key_opens_nothing();
     test_a_ticket_is_one_plain_word();
     return 0;
 }
