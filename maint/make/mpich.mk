@@ -45,8 +45,9 @@ mpich/cvars-extracted: $(cvar_sources) mpich/patched
 	$(AM_V_GEN)$(srcdir)/maint/extract-cvars mpich
 	@touch $@
 
-# The tarball holds generated C bindings, and a patch changes their generator.
-binding_generator = $(addprefix mpich/src/maint/,gen_binding_c.py local_python/binding_c.py)
+# The tarball holds generated C bindings, and patches change their generator and its input.
+binding_generator = $(addprefix mpich/src/maint/,gen_binding_c.py local_python/binding_c.py) \
+	$(wildcard mpich/src/src/binding/c/*_api.txt)
 $(binding_generator): mpich/patched ;
 
 mpich/bindings-generated: $(binding_generator)
@@ -74,6 +75,20 @@ mpich/compiled: mpich/configured mpich/patched mpich/bindings-generated mpich/cv
 	@touch $@
 
 -include mpich/headers.d
+
+# sanitized/stage/lib/libmpi.so: MPICH and our code under ASan and UBSan, for the long tests.
+# It is a build of its own, which shares only BoringSSL with this one.
+.PHONY: sanitized
+sanitized: sanitized/Makefile $(libcrypto)
+	+@ASAN_OPTIONS=detect_leaks=0 $(MAKE) -C sanitized stage/lib/libmpi.so.$(abi) \
+	    libcrypto='$(abspath $(libcrypto))' boringssl_include='$(abspath $(boringssl_include))' \
+	    boringssl_headers=
+
+sanitized/Makefile:
+	$(AM_V_GEN)mkdir -p $(@D) && cd $(@D) && \
+	eval "'$(abs_srcdir)/configure' --quiet $$(../config.status --config)" \
+	    "CC='$(CC) -fsanitize=address,undefined' CFLAGS='-g1 -O1' EMPICH_CACHE='$(EMPICH_CACHE)'" \
+	    "MPICH_OPTIONS='$(MPICH_OPTIONS) --enable-fast=O0 MPICHLIB_CFLAGS=-g1'"
 
 # Unpatched MPICH: the baseline for benchmarks and the control for wiretap tests.
 stock_device = $(if $(UCX_LIBS),--with-device=ch4:ucx --with-ucx=$(UCX),--with-device=ch3:nemesis)
