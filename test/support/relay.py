@@ -164,8 +164,7 @@ class Network:
             except InvalidTag:
                 self.unreadable += 1
                 return
-            if not segment and body[:2] == bytes([reference.INLINE, reference.JOB_VALUE_HANDLER]):
-                self.job_value = reference.split_envelope(body)[2]
+            self.job_value = (not segment and reference.job_value_in(body)) or self.job_value
             kind = "envelope" if not segment else "concealed" if opener.concealed else "segment"
             yield kind, sealer.seal(body, segment)
 

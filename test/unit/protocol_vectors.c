@@ -1,45 +1,21 @@
 /* src/net plays each end of the connection in test/data/protocol-vectors.txt. It must write that
  * end's bytes exactly, and understand the other's. test_protocol.py checks the same file against an
  * independent Noise implementation. */
-#define em_random draw_recorded_key
-#include "protocol/handshake.c" /* NOLINT(bugprone-suspicious-include) */
-#undef em_random
-
-#include <libgen.h>
-
-#include "../support/hex.h"
 #include "../support/memory_wire.h"
+#include "../support/vectors.h"
 #include "net/peer.h"
 #include "net/queue.h"
 
 enum { LISTENER = 3, CONNECTOR = 258, JOB_SIZE = 260, HANDLER = 7 };
 
-static byte_string private_key;
 static size_t delivered;
 static uint8_t payload[100];
 
-void draw_recorded_key(void *out, size_t size)
-{
-    CHECK(size == private_key.size);
-    memcpy(out, private_key.at, size);
-}
-
-/* Joins the values of all lines with this name. */
 static byte_string vector(const char *prefix, const char *suffix)
 {
-    char path[4096], wanted[64], name[64], line[1024], hex[1024];
-    (void)snprintf(path, sizeof path, "%s/../data/protocol-vectors.txt",
-                   dirname((char[]){__FILE__}));
-    (void)snprintf(wanted, sizeof wanted, "%s_%s", prefix, suffix);
-    FILE *file = fopen(path, "r");
-    CHECK(file);
-    byte_string value = {0};
-    while (fgets(line, sizeof line, file)) {
-        if (sscanf(line, "%63s %1023s", name, hex) == 2 && strcmp(name, wanted) == 0)
-            append_hex(&value, hex);
-    }
-    CHECK(fclose(file) == 0 && value.size > 0);
-    return value;
+    char name[64];
+    (void)snprintf(name, sizeof name, "%s_%s", prefix, suffix);
+    return read_vector("protocol-vectors.txt", name);
 }
 
 static void on_segment(void *context, em_sink *sink, const uint8_t *bytes, size_t size)
@@ -140,7 +116,7 @@ static void play(int rank, const char *own, const char *other)
 {
     const size_t ready_size = EM_ENVELOPE_PREFIX_BYTES + EM_RECORD_OVERHEAD;
     int peer = LISTENER + CONNECTOR - rank;
-    private_key = vector(own, "private_key");
+    recorded_key = vector(own, "private_key");
     delivered = 0;
     start(rank);
     byte_string handshake = vector(other, "handshake"), frames = vector(other, "frame");
