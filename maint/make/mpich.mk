@@ -54,6 +54,17 @@ mpich/bindings-generated: $(binding_generator)
 	$(AM_V_GEN)cd mpich/src && python3 maint/gen_binding_c.py >/dev/null
 	@touch $@
 
+# configure generates the three Fortran interfaces, and patches change their sources too.
+fortran_header = src/binding/fortran/mpif_h/mpif.h
+fortran_sources = $(addprefix mpich/src/maint/local_python/,binding_f08.py binding_f90.py) \
+	mpich/src/$(fortran_header).in
+$(fortran_sources): mpich/patched ;
+
+mpich/fortran-generated: $(fortran_sources) | mpich/configured
+	$(AM_V_GEN)cd mpich/obj && \
+	./config.status $(fortran_header) src/include/mpif.h gen_binding_f90 gen_binding_f08 >/dev/null
+	@touch $@
+
 mpich/configured: mpich/unpacked mpich/options | mpich/patched
 	@echo "  CONFIG   MPICH (log: mpich/configure.log)"
 	@rm -rf mpich/obj && mkdir mpich/obj && cd mpich/obj && \
@@ -64,7 +75,8 @@ mpich/configured: mpich/unpacked mpich/options | mpich/patched
 mpich_make = -s INCLUDES='-I$(abs_srcdir)/src' lib_LTLIBRARIES= bin_PROGRAMS= noinst_PROGRAMS=
 mpich_export = $(mpich_make) -f Makefile -f $(abs_srcdir)/maint/make/in-mpich.mk top='$(abs_builddir)'
 
-mpich/compiled: mpich/configured mpich/patched mpich/bindings-generated mpich/cvars-extracted
+mpich/compiled: mpich/configured mpich/patched mpich/bindings-generated mpich/fortran-generated \
+		mpich/cvars-extracted
 	@echo "  MAKE     MPICH (log: mpich/make.log)"
 	@{ $(without_overrides) && $(MAKE) -C mpich/obj $(mpich_make) && \
 	   $(MAKE) -C mpich/obj $(mpich_export) export-mpi && \
