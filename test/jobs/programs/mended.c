@@ -1,6 +1,6 @@
-/* Faults of MPICH 4.2.1 that patches/4x mend, and some near them. Ranks work in a ring, so a
+/* Faults of MPICH 4.2.1 that our patches mend, and some near them. Ranks work in a ring, so a
  * placement decides whether shared memory or the network is tested. An argument picks one case. */
-#include "pattern.h"
+#include "cases.h"
 
 #include <stddef.h>
 
@@ -9,13 +9,6 @@
 #define SHIFT 6
 
 static int rank, size, left, right;
-
-static int class_of(int code)
-{
-    int error_class;
-    MPI_Error_class(code, &error_class);
-    return error_class;
-}
 
 static MPI_Datatype every_other(int count, MPI_Datatype element)
 {
@@ -248,6 +241,23 @@ static void packed_records_into_a_struct_type(void)
     for_each_size_and_way(records);
 }
 
+static void testall_of_persistent_requests(void)
+{
+    enum { MANY = 70 };
+    int sum = 0, is_complete = false;
+    MPI_Request requests[MANY];
+    for (int i = 1; i < MANY; i++)
+        requests[i] = MPI_REQUEST_NULL;
+    MPI_Allreduce_init(&(int){1}, &sum, 1, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &requests[0]);
+    for (int round = 0; round < 2; round++) {
+        MPI_Start(&requests[0]);
+        for (is_complete = false; !is_complete;)
+            EXPECT(MPI_Testall(MANY, requests, &is_complete, MPI_STATUSES_IGNORE) == MPI_SUCCESS);
+        EXPECT(sum == size);
+    }
+    MPI_Request_free(&requests[0]);
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
@@ -256,16 +266,16 @@ int main(int argc, char **argv)
     MPI_Comm_size(WORLD, &size);
     left = (rank + size - 1) % size;
     right = (rank + 1) % size;
-#define RUN(name) (argc == 1 || strcmp(argv[1], #name) == 0 ? name() : (void)0)
-    RUN(isendrecv_keeps_its_datatype);
-    RUN(isendrecv_replace_with_gaps);
-    RUN(isendrecv_reports_its_receive);
-    RUN(iov_of_contiguous_types);
-    RUN(accumulate_into_contiguous_types);
-    RUN(shared_window_of_one_rank);
-    RUN(reduce_a_type_that_starts_late);
-    RUN(messages_that_do_not_fit);
-    RUN(packed_records_into_a_struct_type);
+    RUN_CASE(isendrecv_keeps_its_datatype);
+    RUN_CASE(isendrecv_replace_with_gaps);
+    RUN_CASE(isendrecv_reports_its_receive);
+    RUN_CASE(iov_of_contiguous_types);
+    RUN_CASE(accumulate_into_contiguous_types);
+    RUN_CASE(shared_window_of_one_rank);
+    RUN_CASE(reduce_a_type_that_starts_late);
+    RUN_CASE(messages_that_do_not_fit);
+    RUN_CASE(packed_records_into_a_struct_type);
+    RUN_CASE(testall_of_persistent_requests);
     MPI_Finalize();
     if (rank == 0)
         puts("done");
