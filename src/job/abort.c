@@ -5,7 +5,9 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "job/audit.h"
 #include "job/mpich.h"
+#include "job/reserve.h"
 
 /* A reader that has stopped must not keep a broken job alive. */
 #define READER_TIMEOUT_MILLISECONDS 5000
@@ -35,11 +37,13 @@ void em_abort(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(error.text, sizeof error.text, format, arguments);
     va_end(arguments);
+    em_reserve_release();
     fflush(stdout);
     fprintf(stderr, "Encrypted MPICH: %s\n", error.text);
     fflush(stderr);
+    em_audit_note_failure(error.text);
     wait_until_errors_are_read();
-    MPIR_pmi_abort(1, "Encrypted MPICH ended the job");
+    MPIR_pmi_abort(1, error.text);
     _exit(1);
 }
 

@@ -1,67 +1,21 @@
 #include "job/agreement.h"
 
 #include <json.h>
-#include <math.h>
 
-#include "base/clock.h"
 #include "crypto/secret.h"
 #include "job/abort.h"
 #include "job/directory.h"
 #include "job/network.h"
 #include "job/tree.h"
-#include "job/wait.h"
 #include "net/tree_shape.h"
 
-/* A longer gap between two polls means that the job was suspended. */
-#define LONGEST_GAP_SECONDS 0.25
-
-/* Lets a rank that cannot connect report that first, with its reason. */
-#define MARGIN_SECONDS 5
-
 static struct json_object *settings;
-
-static struct {
-    double polled_seconds, limit_seconds, last_poll;
-    const char *whom;
-} waiting;
 
 void em_agree_on(const char *setting, const char *value)
 {
     if (!settings)
         settings = json_object_new_object();
     json_object_object_add(settings, setting, json_object_new_string(value));
-}
-
-/* Each connection on the way may meet an outage as long as the timeout, and TCP may take as long
- * again to try once more. */
-static void start_waiting(const char *whom, int connections)
-{
-    waiting.whom = whom;
-    waiting.limit_seconds = connections * (2.0 * MPIR_CVAR_ENCRYPT_TIMEOUT + MARGIN_SECONDS);
-    waiting.polled_seconds = 0;
-    waiting.last_poll = em_now_coarse();
-}
-
-static void wait_within_limit(void)
-{
-    if (em_net_progress(em_network))
-        return;
-    double now = em_now_coarse();
-    waiting.polled_seconds += fmin(now - waiting.last_poll, LONGEST_GAP_SECONDS);
-    waiting.last_poll = now;
-    if (waiting.polled_seconds > waiting.limit_seconds)
-        em_abort("rank %d waited %.0f seconds for %s during initialisation. Check that all hosts "
-                 "reach each other and hold the same key; MPIR_CVAR_ENCRYPT_TIMEOUT sets the wait.",
-                 MPIR_Process.rank, waiting.limit_seconds, waiting.whom);
-    em_idle();
-}
-
-static int depth_in_tree(void)
-{
-    int depth = 0;
-    for (int rank = MPIR_Process.rank; rank > 0; rank = em_tree_parent(rank))
-        depth++;
-    return depth;
 }
 
 static void check_setting(const char *setting, const char *value)
@@ -84,11 +38,7 @@ static void check_setting(const char *setting, const char *value)
 
 static void hear_from_parent(uint8_t job_value[EM_JOB_VALUE_BYTES])
 {
-    char parent[32];
-    snprintf(parent, sizeof parent, "rank %d", em_tree_parent(MPIR_Process.rank));
-    start_waiting(parent, depth_in_tree());
-    const char *note = em_tree_receive_from_parent(wait_within_limit);
-    waiting.whom = NULL;
+    const char *note = em_tree_receive_from_parent(em_tree_poll_network);
     char hex[HEX_DIGITS + 1];
     MPL_strncpy(hex, note, sizeof hex);
     MPIR_Assertp(MPL_hex_decode(EM_JOB_VALUE_BYTES, hex, job_value) == 0);
@@ -105,8 +55,7 @@ static void tell_children(const uint8_t job_value[EM_JOB_VALUE_BYTES])
     MPL_hex_encode(EM_JOB_VALUE_BYTES, job_value, note);
     snprintf(note + HEX_DIGITS, sizeof note - HEX_DIGITS, "%s",
              json_object_to_json_string_ext(settings, JSON_C_TO_STRING_PLAIN));
-    start_waiting("the ranks that it connects to", 1);
-    em_tree_send_down(note, wait_within_limit);
+    em_tree_send_down(note, em_tree_poll_network);
 }
 
 void em_agreement_run(void)

@@ -5,58 +5,68 @@
 
 /* An entry is stored in hex, in parts that fit any PMI's values; a short part is the last. */
 #define PART_BYTES 120
+#define KEY_BYTES 64
 
-/* Sessions can initialise MPI again, and a PMI key can be set only once. */
-static int generation;
+static bool has_failed;
 
-static void make_key(char *key, size_t capacity, int rank, size_t offset)
+/* Sessions can start MPI again, with new addresses. So their entries are named by a count. */
+static char address_name[16];
+
+static void make_key(char key[KEY_BYTES], const char *name, int rank, size_t offset)
 {
-    snprintf(key, capacity, "empich-%d-%d-%zu", generation, rank, offset / PART_BYTES);
+    snprintf(key, KEY_BYTES, "empich-%s-%d-%zu", name, rank, offset / PART_BYTES);
+}
+
+void em_directory_put(const char *name, const void *bytes, size_t size)
+{
+    for (size_t offset = 0; offset <= size; offset += PART_BYTES) {
+        char key[KEY_BYTES], value[2 * PART_BYTES + 2] = "x";
+        make_key(key, name, MPIR_Process.rank, offset);
+        MPL_hex_encode((int)MPL_MIN(PART_BYTES, size - offset), (const char *)bytes + offset,
+                       value + 1);
+        has_failed |= MPIR_pmi_kvs_put(key, value) != MPI_SUCCESS;
+    }
+}
+
+int em_directory_wait_for_all(em_error *error)
+{
+    if (!has_failed && MPIR_pmi_barrier() == MPI_SUCCESS)
+        return 0;
+    return em_fail(error,
+                   "rank %d cannot reach the other ranks through the launcher. Start the job with "
+                   "mpiexec, or with a launcher that speaks PMI.",
+                   MPIR_Process.rank);
+}
+
+size_t em_directory_get(const char *name, int rank, void *bytes, size_t capacity)
+{
+    size_t size = 0;
+    for (size_t part = PART_BYTES; part == PART_BYTES; size += part) {
+        char key[KEY_BYTES], value[2 * PART_BYTES + 4] = "";
+        make_key(key, name, rank, size);
+        if (MPIR_pmi_kvs_get(rank, key, value, sizeof value - 1) != MPI_SUCCESS || !value[0])
+            return 0;
+        part = strspn(value + 1, "0123456789ABCDEFabcdef") / 2;
+        if (size + part > capacity || MPL_hex_decode((int)part, value + 1, (char *)bytes + size))
+            return 0;
+    }
+    return size;
 }
 
 int em_directory_publish(const em_address *address, em_error *error)
 {
+    static int starts;
+    snprintf(address_name, sizeof address_name, "%d", ++starts);
     char entry[EM_ENTRY_MAX_BYTES];
-    size_t size = em_location_write(entry, address);
-    generation++;
-    bool failed = false;
-    for (size_t offset = 0; offset <= size; offset += PART_BYTES) {
-        char key[64], value[2 * PART_BYTES + 2] = "x";
-        make_key(key, sizeof key, MPIR_Process.rank, offset);
-        MPL_hex_encode((int)MPL_MIN(PART_BYTES, size - offset), entry + offset, value + 1);
-        failed |= MPIR_pmi_kvs_put(key, value) != MPI_SUCCESS;
-    }
-    if (failed || MPIR_pmi_barrier() != MPI_SUCCESS)
-        return em_fail(
-            error,
-            "rank %d cannot give its address to the launcher. Start the job with mpiexec, or "
-            "with a launcher that speaks PMI.",
-            MPIR_Process.rank);
-    return 0;
-}
-
-/* Returns the entry's size, or 0 if it is missing or malformed. */
-static size_t fetch_entry(int rank, char entry[EM_ENTRY_MAX_BYTES])
-{
-    size_t size = 0;
-    for (size_t part = PART_BYTES; part == PART_BYTES; size += part) {
-        char key[64], value[2 * PART_BYTES + 4] = "";
-        make_key(key, sizeof key, rank, size);
-        if (MPIR_pmi_kvs_get(rank, key, value, sizeof value - 1) != MPI_SUCCESS || !value[0])
-            return 0;
-        part = strspn(value + 1, "0123456789ABCDEFabcdef") / 2;
-        if (size + part > EM_ENTRY_MAX_BYTES ||
-            MPL_hex_decode((int)part, value + 1, entry + size) != 0)
-            return 0;
-    }
-    return size;
+    em_directory_put(address_name, entry, em_location_write(entry, address));
+    return em_directory_wait_for_all(error);
 }
 
 void em_directory_locate(int rank, em_location *location)
 {
     char entry[EM_ENTRY_MAX_BYTES];
     MPID_THREAD_CS_ENTER(VCI, MPIR_THREAD_VCI_PMI_MUTEX);
-    size_t size = fetch_entry(rank, entry);
+    size_t size = em_directory_get(address_name, rank, entry, sizeof entry);
     MPID_THREAD_CS_EXIT(VCI, MPIR_THREAD_VCI_PMI_MUTEX);
     em_location_read(location, entry, size);
 }

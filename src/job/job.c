@@ -11,6 +11,7 @@
 #include "job/directory.h"
 #include "job/network.h"
 #include "job/report.h"
+#include "job/reserve.h"
 #include "job/secret.h"
 #include "job/settings.h"
 #include "job/tree.h"
@@ -18,6 +19,17 @@
 
 /* For handshakes under way and the wire's own use. */
 #define SPARE_DESCRIPTORS 160
+
+/* A lost peer has usually failed, and the launcher ends this rank as soon as it knows. The peer's
+ * host may be dead, so nothing can acknowledge that. */
+#define LOST_PEER_SECONDS 2
+
+static bool is_running;
+
+bool em_job_is_running(void)
+{
+    return is_running;
+}
 
 static void locate(void *context, em_peer_id peer, em_location *location)
 {
@@ -34,9 +46,8 @@ static int count_threads(void *context)
 static void fail(void *context, em_net_failure cause, const char *text)
 {
     (void)context;
-    /* Usually the peer has failed, and the launcher is about to end this rank and report that. */
     if (cause == EM_NET_PEER_LOST)
-        sleep(2);
+        sleep(LOST_PEER_SECONDS);
     em_abort("%s", text);
 }
 
@@ -92,7 +103,7 @@ static int start_network(const em_net_config *config, em_error *error)
 
 static int start(em_net_config *config, em_error *error)
 {
-    if (em_audit_start(error) != 0 || em_read_settings(config, error) != 0)
+    if (em_read_settings(config, error) != 0)
         return -1;
     const em_job_secret *secret = em_job_secret_start(error);
     if (!secret)
@@ -102,6 +113,7 @@ static int start(em_net_config *config, em_error *error)
     if (config->job.size > 1 && start_network(config, error) != 0)
         return -1;
     state_facts(config, secret);
+    em_audit_note_facts();
     agree_on_transport(config);
     em_agreement_run();
     return 0;
@@ -121,6 +133,7 @@ void em_job_start(const em_net_callbacks *messages)
     /* The other ranks are waiting for this one, so returning the error could hang them. */
     if (start(&config, &error) != 0)
         em_abort("%s", error.text);
+    is_running = true;
 }
 
 static void count_traffic(void)
@@ -132,12 +145,6 @@ static void count_traffic(void)
         return;
     em_report_count("bytes", "concealed_sent", counts.concealed_sent);
     em_report_count("bytes", "concealed_received", counts.concealed_received);
-}
-
-static void wait_for_network(void)
-{
-    if (!em_net_progress(em_network))
-        em_idle();
 }
 
 static void add_counts(const char *note, void *sums)
@@ -154,19 +161,20 @@ static void sum_counts(void)
 {
     count_traffic();
     struct json_object *counts = em_report_counts();
-    em_tree_receive_from_children(add_counts, counts, wait_for_network);
+    em_tree_receive_from_children(add_counts, counts, em_tree_poll_network);
     em_tree_send_up(json_object_to_json_string_ext(counts, JSON_C_TO_STRING_PLAIN));
 }
 
 void em_job_stop(void)
 {
+    is_running = false;
+    em_reserve_release();
     sum_counts();
     if (MPIR_Process.size > 1)
         em_net_stop(em_network, em_idle);
     em_network = NULL;
-    em_audit_complete();
+    em_audit_note_completion();
     if (MPIR_Process.rank == 0 && MPIR_CVAR_ENCRYPT_REPORT)
         em_report_print(stderr);
     em_report_clear();
-    em_job_secret_stop();
 }

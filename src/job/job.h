@@ -12,4 +12,6 @@ void em_job_start(const em_net_callbacks *messages);
 /* Closes the network and gives the report. No message may be on its way anywhere in the job. */
 void em_job_stop(void);
 
+bool em_job_is_running(void);
+
 #endif

@@ -7,6 +7,8 @@
 
 #include <dataloop.h>
 #include <mpidig_pt2pt_callbacks.h>
+#include <mpidu_init_shm.h>
+#include <utlist.h>
 
 /* Tells the other ranks of a collective that this one has failed. */
 typedef MPIR_Errflag_t em_error_flag;
@@ -45,6 +47,11 @@ static inline MPI_Datatype em_named_type(MPI_Datatype type)
 {
     return type;
 }
+
+/* An MPI error of that class, whose message is `text`, of 255 bytes at most. */
+#define em_mpi_error(error_class, text)                                                            \
+    MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__, error_class,       \
+                         "**fail", "%s", text)
 
 /* The lock over the network, the on-node mailbox and MPICH's queues. It costs nothing below
  * MPI_THREAD_MULTIPLE. */

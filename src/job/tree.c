@@ -1,5 +1,6 @@
 #include "job/tree.h"
 
+#include "job/idle.h"
 #include "job/network.h"
 #include "net/tree_shape.h"
 
@@ -26,6 +27,12 @@ static void send_to(int rank, const char *note)
         .handler = EM_TREE_HANDLER, .header = note, .header_size = strlen(note) + 1};
     MPIR_Assertp(message.header_size <= EM_HEADER_MAX_BYTES);
     em_net_send(em_network, em_in_own_job(rank), &message);
+}
+
+void em_tree_poll_network(void)
+{
+    if (!em_net_progress(em_network))
+        em_idle();
 }
 
 static const char *receive(inbox *box, em_tree_wait *wait)

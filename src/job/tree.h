@@ -9,8 +9,12 @@
 /* The network's label for a note. Those below it are MPICH's. */
 #define EM_TREE_HANDLER MPIDI_AM_HANDLERS_MAX
 
-/* A wait calls this again and again. It polls the network, and may end the job. */
+/* A wait calls this again and again. No wait has a time limit: the other rank may be late or
+ * suspended, and the network itself ends the job if a host cannot be reached. */
 typedef void em_tree_wait(void);
+
+/* The wait for times when MPICH has no messages of its own. */
+void em_tree_poll_network(void);
 
 /* Sends to every child, and waits until the network has sent all that it holds. */
 void em_tree_send_down(const char *note, em_tree_wait *wait);

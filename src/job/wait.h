@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 
+#include "job/idle.h"
 #include "job/mpich.h"
 
 /* Longer than the kernel's tick, or every sleep would reprogram the timer. */
@@ -12,9 +13,7 @@
 
 void em_wait_start(void);
 
-/* Every wait calls one of these after each poll: the first if the poll found nothing to do, and the
- * second if it found work. MPICH's own progress does so through a hook. */
-void em_idle(void);
+/* A poll has found work, so em_idle starts its count again. */
 static inline void em_not_idle(void)
 {
     extern atomic_int em_idle_polls;

@@ -5,6 +5,7 @@ import re
 
 import pytest
 from harness import STAGE, Cluster, finish, mpiexec_command, run
+from launching import eventually
 
 MIB = 1024  # in KiB
 
@@ -74,6 +75,7 @@ def test_a_million_unmatched_messages_keep_their_order(layout):
     "case",
     [
         "freed-communicator",
+        "freed-at-both-ends",
         "process-buffer",
         "communicator-buffer",
         "many-requests",
@@ -84,6 +86,45 @@ def test_a_million_unmatched_messages_keep_their_order(layout):
 )
 def test_operations_left_to_mpi(layout, case):
     assert run("unfinished", layout, case).text == "done\n"
+
+
+@pytest.mark.parametrize("layout", [[1, 1], [2]], ids=str)
+def test_finalize_does_not_wait_for_what_nothing_will_match(layout):
+    assert run("unfinished", layout, "never-matched").output == "done\n"
+
+
+def test_cancelling_wildcard_receives():
+    assert run("cancel", [2, 1]).text == "done\n"
+
+
+@pytest.mark.parametrize(
+    ("work", "kib", "may_fail", "may_finish"),
+    [
+        ("nothing", 0, False, True),
+        ("exchange", 0, True, True),
+        ("exchange", 1500, True, True),
+        ("exchange", 100 * MIB, False, True),
+        ("unmatched", 5 * MIB, True, False),
+    ],
+)
+def test_near_the_limit_on_address_space(cluster, work, kib, may_fail, may_finish):
+    env = setting(REPORT_FILE="report", THREADS=2)
+    job = cluster.mpiexec("scarce", [2, 1], work, kib, env=env, check=not may_fail)
+    report = json.loads((cluster.folder / "report").read_text())
+    if job.status == 0:
+        assert may_finish and report["outcome"] == "completed"
+    else:
+        assert "out of memory" in job.errors and "out of memory" in report["cause"]
+
+
+@pytest.mark.parametrize("stopped", [2, pytest.param(1, marks=pytest.mark.full)])
+def test_ranks_suspended_in_mpi_init_for_longer_than_the_timeout(cluster, stopped):
+    process = cluster.start(mpiexec_command("suspended", [1, 1]), env=setting(TIMEOUT=1))
+    pids = dict(process.stdout.readline().split() for _ in range(2))
+    ranks = " ".join(pids[str(rank)] for rank in range(stopped))
+    eventually((cluster.folder / "connecting").exists, "rank 0's first connection")
+    cluster.run(["sh", "-c", f"kill -STOP {ranks}; sleep 7; touch go; kill -CONT {ranks}"])
+    assert finish(process).errors == ""
 
 
 @pytest.mark.parametrize("layout", [[3], [1, 1, 1]], ids=str)
@@ -133,8 +174,6 @@ def test_report_as_text_and_json(cluster):
     payload = 2 * 5 * 2 * 4 * (1 + 1025 + 40000 + 600000)
     assert all(payload < counts[kind] < payload * 1.01 for kind in ("sealed", "opened"))
     assert cluster.mpiexec("one_sided", [1, 1]).errors == ""
-    cluster.mpiexec("one_sided", [1], env=setting(REPORT_FILE=path, WIRE="udp"), check=False)
-    assert path.read_text() == ""
 
 
 def test_extension_calls_and_refused_calls():
@@ -159,6 +198,7 @@ def test_one_host_listens_on_loopback_only():
         ("REKEY_BYTES", 2**32 + 4096, "below 2^31"),
         ("PIECE_SIZE", "64K", "no unit"),
         ("REPORT", "True", "1 or 0"),
+        ("UCX_TCP", "maybe", "1 or 0"),
         ("REPORT_FILE", "/missing/report", "No such file"),
     ],
 )

@@ -81,8 +81,8 @@ cvars:
       verbosity   : MPI_T_VERBOSITY_USER_BASIC
       scope       : MPI_T_SCOPE_READONLY
       description : >-
-        Seconds after which an unreachable host, or a rank that is missing from initialisation,
-        ends the job. A rank that is only computing never times out.
+        Seconds after which an unreachable host ends the job. A rank that is only computing or
+        suspended never times out.
 
     - name        : MPIR_CVAR_ENCRYPT_REKEY_BYTES
       category    : ENCRYPT

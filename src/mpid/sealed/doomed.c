@@ -15,7 +15,7 @@ static SLIST_HEAD(, entry) doomed;
 
 static bool is_in_handler(void)
 {
-    return em_net_is_in_progress(em_network) || em_mailbox_is_reading();
+    return (em_network && em_net_is_in_progress(em_network)) || em_mailbox_is_reading();
 }
 
 bool em_destroys_later(MPIR_Comm *comm)

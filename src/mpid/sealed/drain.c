@@ -7,6 +7,7 @@
 
 #include "job/abort.h"
 #include "job/tree.h"
+#include "mpid/fixes/on_node_queue.h"
 #include "mpid/sealed/netmod.h"
 #include "shm/mailbox.h"
 
@@ -28,7 +29,7 @@ static void serve_others(void)
     MPID_Progress_state others = {.flag = MPIDI_PROGRESS_HOOKS, .vci_count = 1};
     if (em_mailbox_is_attached())
         others.flag |= MPIDI_PROGRESS_SHM;
-    bool network_had_work = MPIR_Process.size > 1 && em_net_progress(em_network);
+    bool network_had_work = em_network && em_net_progress(em_network);
     if (!network_had_work && MPIDI_progress_test(&others) != MPI_SUCCESS)
         em_abort("rank %d met an MPI error while it finished earlier calls.", MPIR_Process.rank);
     em_destroy_doomed();
@@ -36,7 +37,7 @@ static void serve_others(void)
 
 static bool is_sending(void)
 {
-    return (MPIR_Process.size > 1 && em_net_is_sending(em_network)) || em_postponed_any();
+    return (em_network && em_net_is_sending(em_network)) || !em_on_node_queue_is_empty();
 }
 
 static void add_note(const char *note, void *context)

@@ -1,6 +1,7 @@
 /* The rest of ch4's netmod interface. The netmod keeps no state in MPICH's objects, so each call
  * does nothing, passes to MPICH's active-message code, or is refused. */
-#include "mpid/sealed/netmod.h"
+#include "job/mpich.h"
+#include "mpid/sealed/refusals.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters,readability-inconsistent-declaration-parameter-name) */
@@ -73,11 +74,3 @@ int MPIDI_NM_init_vcis(int num_vcis, int *num_vcis_actual)
 }
 
 /* NOLINTEND(misc-unused-parameters,readability-inconsistent-declaration-parameter-name) */
-
-int em_refuse_dynamic_processes(void)
-{
-    return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
-                                MPI_ERR_UNSUPPORTED_OPERATION, "**fail", "**fail %s",
-                                "Encrypted MPICH has no spawn, connect or accept, because separate "
-                                "jobs share no key. Start all processes with one mpiexec.");
-}

@@ -3,6 +3,8 @@
 #include "mpid/sealed/netmod.h"
 
 #include "job/job.h"
+#include "mpid/fixes/on_node_queue.h"
+#include "mpid/fixes/unmatched_store.h"
 #include "mpid/sealed/drain.h"
 
 int MPIDI_NM_init_local(int *tag_bits)
@@ -23,7 +25,7 @@ int MPIDI_NM_mpi_finalize_hook(void)
 {
     em_drain();
     em_job_stop();
-    em_backlog_free();
-    em_postponed_free();
+    em_unmatched_store_free();
+    em_on_node_queue_free();
     return em_send_stop();
 }

@@ -18,15 +18,8 @@ void em_on_announce(void *context, em_peer_id from, int handler, void *header, e
 void em_on_segment(void *context, em_sink *sink, const uint8_t *bytes, size_t size);
 void em_on_complete(void *context, em_sink *sink);
 
-/* backlog.c */
-void em_backlog_free(void);
-
 /* doomed.c */
 void em_destroy_doomed(void);
-
-/* postponed.c */
-bool em_postponed_any(void);
-void em_postponed_free(void);
 
 /* progress.c */
 void em_progress_start(void);

@@ -1,21 +1,19 @@
 /* The MPIX functions through which a program can ask about its protection. */
-#include "mpid/sealed/netmod.h"
-
 #include <json.h>
+
+#include "job/job.h"
+#include "job/mpich.h"
+#include "job/network.h"
+#include "job/report.h"
 
 int MPIX_Query_encryption_support(void)
 {
     return 1;
 }
 
-static bool is_running(void)
-{
-    return em_concealed_type() != MPI_DATATYPE_NULL;
-}
-
 int MPIX_Get_encryption_info(MPI_Info *info)
 {
-    if (!is_running())
+    if (!em_job_is_running())
         return MPI_ERR_OTHER;
     int mpi_errno = PMPI_Info_create(info);
     em_lock_transport();
@@ -32,7 +30,7 @@ int MPIX_Check_encrypted_path(int world_rank, char *why)
 {
     em_error error = {""};
     int state = world_rank == MPIR_Process.rank;
-    if (!is_running() || !MPIR_Process.comm_world || world_rank < 0 ||
+    if (!em_job_is_running() || !MPIR_Process.comm_world || world_rank < 0 ||
         world_rank >= MPIR_Process.size)
         state = em_fail(&error, "MPI is not initialised, or the job has no rank %d", world_rank);
     while (state == 0) {

@@ -1,10 +1,13 @@
 /* Active messages out: MPICH's buffers and datatypes become src/net's messages. */
-#include "mpid/sealed/netmod.h"
+#include "mpid/sealed/send.h"
 
 #include "mpid/sealed/drain.h"
+#include "mpid/sealed/netmod.h"
 
 /* Above this the round trip that asks first is a small part of the message's time. */
 #define EAGER_MAX_BYTES ((MPI_Aint)2 << 20)
+
+#define CONCEALED(request) MPIDIG_REQUEST(request, netmod_am).sealed.concealed
 
 _Static_assert(EM_AM_HEADER_MAX_BYTES <= EM_HEADER_MAX_BYTES, "MPICH's headers must fit");
 
@@ -97,6 +100,8 @@ int em_am_send(MPIR_Comm *comm, int rank, int handler, const void *header, MPI_A
                           .header_size = (size_t)header_size,
                           .cookie = request};
     describe_payload(&message, buffer, count, type);
+    if (handler == MPIDIG_SEND_DATA && CONCEALED(request))
+        message.concealed = CONCEALED(request);
     if (!send_counted(em_world_rank(comm, rank), &message))
         em_on_sent(NULL, &message);
     return MPI_SUCCESS;
@@ -124,7 +129,8 @@ static MPIR_Request *new_send_request(MPIR_Comm *comm)
 
 /* Most sends finish at once, and then need no request of their own. */
 static MPIR_Request *send_eagerly(int peer, MPIDIG_hdr_t *header, const void *buffer,
-                                  MPI_Aint count, MPI_Datatype type, MPIR_Comm *comm)
+                                  MPI_Aint count, MPI_Datatype type, MPIR_Comm *comm,
+                                  const em_concealed *concealed)
 {
     em_message message = {.handler = MPIDIG_SEND,
                           .mode = EM_SEND_BATCHABLE,
@@ -135,6 +141,8 @@ static MPIR_Request *send_eagerly(int peer, MPIDIG_hdr_t *header, const void *bu
         MPIR_cc_inc(header->sreq_ptr->cc_ptr); /* for the receiver's acknowledgement */
     }
     describe_payload(&message, buffer, count, type);
+    if (concealed)
+        message.concealed = concealed;
     em_message *queued = send_counted(peer, &message);
     if (!queued) {
         em_on_sent(NULL, &message);
@@ -146,8 +154,10 @@ static MPIR_Request *send_eagerly(int peer, MPIDIG_hdr_t *header, const void *bu
     return queued->cookie;
 }
 
-int em_am_send_message(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
-                       MPIR_Comm *comm, int attr, MPIDI_av_entry_t *address, MPIR_Request **request)
+/* `concealed` is NULL, or else the payload at `buffer`. */
+static int send_message(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
+                        MPIR_Comm *comm, int attr, MPIDI_av_entry_t *address,
+                        MPIR_Request **request, const em_concealed *concealed)
 {
     int context_offset = MPIR_PT2PT_ATTR_CONTEXT_OFFSET(attr);
     em_error_flag error_bits = MPIR_PT2PT_ATTR_GET_ERRFLAG(attr);
@@ -169,11 +179,34 @@ int em_am_send_message(const void *buffer, MPI_Aint count, MPI_Datatype type, in
         header.error_bits = (int)error_bits;
         header.flags = is_synchronous ? MPIDIG_AM_SEND_FLAGS_SYNC : MPIDIG_AM_SEND_FLAGS_NONE;
         header.data_sz = size;
-        *request = send_eagerly(peer, &header, buffer, count, type, comm);
+        *request = send_eagerly(peer, &header, buffer, count, type, comm, concealed);
     } else {
         mpi_errno = MPIDIG_mpi_isend(buffer, count, type, rank, tag, comm, context_offset, address,
                                      0, 0, request, is_synchronous, error_bits);
+        if (mpi_errno == MPI_SUCCESS)
+            CONCEALED(*request) = concealed;
     }
     em_unlock_transport();
     return mpi_errno;
+}
+
+int em_am_send_message(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
+                       MPIR_Comm *comm, int attr, MPIDI_av_entry_t *address, MPIR_Request **request)
+{
+    return send_message(buffer, count, type, rank, tag, comm, attr, address, request, NULL);
+}
+
+int em_send_concealed(const em_concealed *payload, size_t size, int rank, int tag, MPIR_Comm *comm,
+                      em_error_flag error_flag, MPIR_Request **request)
+{
+    const void *bytes = em_concealed_bytes(payload);
+    MPIDI_av_entry_t *address = MPIDIU_comm_rank_to_av(comm, rank);
+    if (MPIDI_av_is_local(address))
+        return MPIC_Isend(bytes, (MPI_Aint)size, MPI_BYTE, rank, tag, comm, request, error_flag);
+    int attr = 0;
+    MPIR_PT2PT_ATTR_SET_CONTEXT_OFFSET(attr, MPIR_CONTEXT_COLL_OFFSET);
+    MPIR_PT2PT_ATTR_SET_ERRFLAG(attr, error_flag);
+    *request = NULL;
+    return send_message(bytes, (MPI_Aint)size, MPI_BYTE, rank, tag, comm, attr, address, request,
+                        payload);
 }

@@ -4,6 +4,7 @@
 
 #include "demux.h"
 #include "pm/complain.h"
+#include "pm/hydra/audit.h"
 #include "pm/hydra/control.h"
 #include "pm/hydra/stdin.h"
 #include "pm/notice.h"
@@ -87,11 +88,6 @@ static void kill_ranks(void)
     signal_ranks(SIGKILL);
 }
 
-static void note_cause(const char *cause)
-{
-    (void)cause;
-}
-
 static _Noreturn void leave(int status)
 {
     (void)HYDT_topo_finalize(); /* removes a temporary file */
@@ -101,7 +97,7 @@ static _Noreturn void leave(int status)
 static _Noreturn void abandon_ranks(const char *cause)
 {
     signal_ranks(SIGKILL);
-    note_cause(em_first_complaint() ? em_first_complaint() : cause);
+    em_proxy_audit_failure(em_first_complaint() ? em_first_complaint() : cause);
     leave(EXIT_FAILURE);
 }
 
@@ -154,7 +150,8 @@ bool em_ranks_take_pmi_line(struct pmip_downstream *process, const char *line, i
     rank *r = &ranks[process->idx];
     if (PMIP_pg_0()->is_singleton)
         return false;
-    if (em_notice_parse_in_mpi(line, &r->in_mpi) || take_abort(r, line))
+    if (em_notice_parse_in_mpi(line, &r->in_mpi) || em_proxy_takes_audit_line(line) ||
+        take_abort(r, line))
         return true;
 
     em_pmi_verdict verdict = em_screen_command(&r->screening, line, command == PMIU_CMD_INIT);
@@ -296,7 +293,7 @@ static void await_release(void)
                 return;
             body[size] = '\0';
             if ((int)header.cmd == EM_CMD_CAUSE)
-                note_cause(body);
+                em_proxy_audit_failure(body);
         }
     }
 }

@@ -17,26 +17,31 @@ static void print_facts(void)
     MPI_Info_free(&info);
 }
 
-static void expect_refusal(int error)
+static void expect_refusal(int error, const char *cure)
 {
     char text[MPI_MAX_ERROR_STRING];
     int length, error_class;
     MPI_Error_class(error, &error_class);
     MPI_Error_string(error, text, &length);
-    EXPECT(error_class == MPI_ERR_UNSUPPORTED_OPERATION && strstr(text, "share no key"));
+    EXPECT(error_class == MPI_ERR_UNSUPPORTED_OPERATION && strstr(text, cure));
+    EXPECT(strstr(text, "Unsupported operation") == text && !strstr(text, "**"));
 }
 
-static void try_dynamic_processes(void)
+static void try_refused_calls(void)
 {
+    const char *cure = "share no key. Start all processes with one mpiexec.";
+    MPIX_Stream stream;
     char port[MPI_MAX_PORT_NAME] = "port";
     MPI_Comm other;
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     expect_refusal(MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD,
-                                  &other, MPI_ERRCODES_IGNORE));
-    expect_refusal(MPI_Comm_accept(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other));
-    expect_refusal(MPI_Comm_connect(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other));
-    expect_refusal(MPI_Open_port(MPI_INFO_NULL, port));
+                                  &other, MPI_ERRCODES_IGNORE),
+                   cure);
+    expect_refusal(MPI_Comm_accept(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other), cure);
+    expect_refusal(MPI_Comm_connect(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other), cure);
+    expect_refusal(MPI_Open_port(MPI_INFO_NULL, port), cure);
+    expect_refusal(MPIX_Stream_create(MPI_INFO_NULL, &stream), "Use MPIX_STREAM_NULL");
 }
 
 int main(int argc, char **argv)
@@ -50,7 +55,7 @@ int main(int argc, char **argv)
     for (int peer = 0; peer < size; peer++)
         EXPECT(MPIX_Check_encrypted_path(peer, why) == MPI_SUCCESS);
     EXPECT(MPIX_Check_encrypted_path(size, why) != MPI_SUCCESS && strstr(why, "no rank"));
-    try_dynamic_processes();
+    try_refused_calls();
     if (rank == 0)
         print_facts();
     MPI_Finalize();

@@ -10,6 +10,33 @@
 
 static int rank, last, deletions;
 
+/* Files order the ranks' steps where one of them must stay outside MPI. */
+static void announce(const char *step)
+{
+    EXPECT(fclose(fopen(step, "w")) == 0);
+}
+
+static void compute_until(const char *step)
+{
+    while (access(step, F_OK) != 0)
+        usleep(1000);
+}
+
+static int announce_finalize(MPI_Comm comm, int key, void *step, void *state)
+{
+    (void)comm, (void)key, (void)state;
+    announce(step);
+    return MPI_SUCCESS;
+}
+
+static void announce_inside_finalize(const char *step)
+{
+    int key;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, announce_finalize, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, (void *)step);
+    MPI_Comm_free_keyval(&key);
+}
+
 /* A library's callback may communicate. */
 static int on_delete(MPI_Comm comm, int key, void *value, void *state)
 {
@@ -68,12 +95,47 @@ static void buffered_send(bool is_the_communicators)
         else
             MPI_Buffer_attach(buffer, sizeof buffer);
         MPI_Bsend(bytes, BYTES, MPI_BYTE, last, 0, WORLD);
+        announce_inside_finalize("finalizing");
     } else if (rank == last) {
-        sleep(1);
+        compute_until("finalizing");
         MPI_Recv(bytes, BYTES, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
         EXPECT(has_pattern(bytes, BYTES, 0));
     }
     free(bytes);
+}
+
+static uint8_t *freed_bytes;
+enum { FREED_BYTES = 8 << 20, FREED_MESSAGES = 64 };
+
+/* Both ends free their requests, and the sender starts once the receiver is inside MPI_Finalize. */
+static void freed_at_both_ends(void)
+{
+    enum { EACH = FREED_BYTES / FREED_MESSAGES };
+    freed_bytes = pattern_new(FREED_BYTES, rank);
+    if (rank == 0)
+        compute_until("finalizing");
+    else
+        announce_inside_finalize("finalizing");
+    for (uint8_t *part = freed_bytes; part < freed_bytes + FREED_BYTES; part += EACH) {
+        MPI_Request request;
+        if (rank == 0)
+            MPI_Issend(part, EACH, MPI_BYTE, last, 0, WORLD, &request);
+        else
+            MPI_Irecv(part, EACH, MPI_BYTE, 0, 0, WORLD, &request);
+        MPI_Request_free(&request);
+    }
+}
+
+/* No message will come for the receive, and no receive for the large send. */
+static void never_matched(void)
+{
+    static char bytes[3 << 20];
+    MPI_Request request;
+    if (rank == 0)
+        MPI_Isend(bytes, sizeof bytes, MPI_BYTE, last, 0, WORLD, &request);
+    else
+        MPI_Irecv(bytes, 1, MPI_BYTE, 0, 1, WORLD, &request);
+    MPI_Request_free(&request);
 }
 
 static void many_requests(void)
@@ -154,15 +216,17 @@ static void two_sessions(void)
         MPI_Comm comm = start_session(&session);
         MPI_Comm_rank(comm, &rank);
         uint8_t *bytes = pattern_new(BYTES, rank);
+        const char *freed = round == 0 ? "freed once" : "freed twice";
         if (rank == 0) {
             MPI_Isend(bytes, BYTES, MPI_BYTE, 1, 0, comm, &request);
             MPI_Request_free(&request);
         } else {
-            usleep(200 * 1000);
+            compute_until(freed);
             MPI_Recv(bytes, BYTES, MPI_BYTE, 0, 0, comm, MPI_STATUS_IGNORE);
             EXPECT(has_pattern(bytes, BYTES, 0));
         }
         MPI_Comm_free(&comm);
+        announce(freed);
         MPI_Session_finalize(&session);
         free(bytes);
     }
@@ -171,10 +235,10 @@ static void two_sessions(void)
 /* Rank 1 stays outside MPI until rank 2 has got through to rank 0. */
 static void compute_until_rank_2_is_served(void)
 {
-    while (rank == 1 && access("served", F_OK) != 0)
-        usleep(1000);
+    if (rank == 1)
+        compute_until("served");
     if (rank == 2)
-        EXPECT(fclose(fopen("served", "w")) == 0);
+        announce("served");
 }
 
 static void busy_receiver(void)
@@ -211,8 +275,12 @@ static void busy_origin(void)
     MPI_Barrier(WORLD);
     if (rank == 1) {
         MPI_Accumulate(ones, INTS, MPI_INT, 0, 1, INTS, MPI_INT, MPI_SUM, window);
+        announce("begun");
     } else if (rank == 2) {
-        usleep(200 * 1000);
+        compute_until("begun");
+        /* The round trip has rank 0 read what has arrived from rank 1. */
+        MPI_Get(&old, 1, MPI_INT, 0, 0, 1, MPI_INT, window);
+        MPI_Win_flush(0, window);
         MPI_Fetch_and_op(ones, &old, MPI_INT, 0, 0, MPI_SUM, window);
         MPI_Win_flush(0, window);
     }
@@ -230,6 +298,10 @@ static void run_in_the_world(const char *name)
     last--;
     if (strcmp(name, "freed-communicator") == 0)
         freed_communicator();
+    else if (strcmp(name, "freed-at-both-ends") == 0)
+        freed_at_both_ends();
+    else if (strcmp(name, "never-matched") == 0)
+        never_matched();
     else if (strcmp(name, "many-requests") == 0)
         many_requests();
     else if (strcmp(name, "long-epochs") == 0)
@@ -243,6 +315,7 @@ static void run_in_the_world(const char *name)
     else
         buffered_send(strcmp(name, "communicator-buffer") == 0);
     MPI_Finalize();
+    EXPECT(!freed_bytes || has_pattern(freed_bytes, FREED_BYTES, 0));
 }
 
 int main(int argc, char **argv)

@@ -1,4 +1,3 @@
-/* Bounds the memory of a one-sided epoch, which may hold any number of calls. */
 #include "job/abort.h"
 #include "job/wait.h"
 

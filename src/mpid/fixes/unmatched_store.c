@@ -1,10 +1,11 @@
-/* Holds a flood of unmatched messages as bare bytes. In MPICH's queue each would take a request,
- * which is several hundred bytes and one of a fixed number. All calls hold the VCI lock. */
-#include "mpid/sealed/netmod.h"
+#include "mpid/fixes/unmatched_store.h"
 
 #include <sys/queue.h>
 
-#define REQUESTS_BEFORE_BACKLOG 8192
+#include "job/abort.h"
+#include "job/mpich.h"
+
+#define REQUESTS_BEFORE_STORING 8192
 
 typedef struct entry {
     STAILQ_ENTRY(entry) queue;
@@ -13,7 +14,7 @@ typedef struct entry {
     char payload[];
 } entry;
 
-static STAILQ_HEAD(, entry) backlog = STAILQ_HEAD_INITIALIZER(backlog);
+static STAILQ_HEAD(, entry) store = STAILQ_HEAD_INITIALIZER(store);
 static bool is_releasing;
 
 /* Passes on, in order, one sender's messages in one context, up to `last` or else all. Other
@@ -21,27 +22,27 @@ static bool is_releasing;
 static void release_from(int source, int context, const entry *last)
 {
     is_releasing = true;
-    for (entry **link = &STAILQ_FIRST(&backlog), *next; (next = *link);) {
+    for (entry **link = &STAILQ_FIRST(&store), *next; (next = *link);) {
         if (next->header.src_rank != source || next->header.context_id != context) {
             link = &STAILQ_NEXT(next, queue);
             continue;
         }
         if (!(*link = STAILQ_NEXT(next, queue)))
-            backlog.stqh_last = link;
+            store.stqh_last = link;
         MPIDIG_send_target_msg_cb(&next->header, next->payload, next->header.data_sz,
                                   next->attributes, NULL);
         bool is_last = next == last;
-        MPL_free(next);
+        free(next);
         if (is_last)
             break;
     }
     is_releasing = false;
 }
 
-void em_backlog_release(int source, int tag, int context)
+void em_unmatched_store_release(int source, int tag, int context)
 {
     const entry *next;
-    STAILQ_FOREACH(next, &backlog, queue)
+    STAILQ_FOREACH(next, &store, queue)
     {
         const MPIDIG_hdr_t *header = &next->header;
         if (header->context_id == context &&
@@ -53,11 +54,11 @@ void em_backlog_release(int source, int tag, int context)
     }
 }
 
-bool em_backlog_takes(const void *header, const void *payload, uint32_t attributes)
+bool em_unmatched_store_takes(const void *header, const void *payload, uint32_t attributes)
 {
     const MPIR_Object_alloc_t *requests = &MPIR_Request_mem[0];
-    if (is_releasing || (STAILQ_EMPTY(&backlog) &&
-                         requests->num_allocated - requests->num_avail < REQUESTS_BEFORE_BACKLOG))
+    if (is_releasing || (STAILQ_EMPTY(&store) &&
+                         requests->num_allocated - requests->num_avail < REQUESTS_BEFORE_STORING))
         return false;
     const MPIDIG_hdr_t *envelope = header;
     /* A transport that is still delivering needs the request now. */
@@ -71,14 +72,14 @@ bool em_backlog_takes(const void *header, const void *payload, uint32_t attribut
     taken->header = *envelope;
     if (size > 0)
         memcpy(taken->payload, payload, size);
-    STAILQ_INSERT_TAIL(&backlog, taken, queue);
+    STAILQ_INSERT_TAIL(&store, taken, queue);
     return true;
 }
 
-void em_backlog_free(void)
+void em_unmatched_store_free(void)
 {
-    for (entry *first; (first = STAILQ_FIRST(&backlog));) {
-        STAILQ_REMOVE_HEAD(&backlog, queue);
-        MPL_free(first);
+    for (entry *first; (first = STAILQ_FIRST(&store));) {
+        STAILQ_REMOVE_HEAD(&store, queue);
+        free(first);
     }
 }

@@ -1,0 +1,17 @@
+#include "mpid/sealed/refusals.h"
+
+#include "job/mpich.h"
+
+int em_refuse_dynamic_processes(void)
+{
+    return em_mpi_error(MPI_ERR_UNSUPPORTED_OPERATION,
+                        "Encrypted MPICH has no spawn, connect or accept, because separate jobs "
+                        "share no key. Start all processes with one mpiexec.");
+}
+
+int em_refuse_streams(void)
+{
+    return em_mpi_error(MPI_ERR_UNSUPPORTED_OPERATION,
+                        "Encrypted MPICH has no MPIX streams, because a rank's threads share its "
+                        "connections. Use MPIX_STREAM_NULL, or ordinary communicators.");
+}
