@@ -22,9 +22,6 @@
 /* The longest that UCX's TCP transport blocks in a connect. */
 #define BLOCKED_MAX_SECONDS 4.0
 
-/* After an outage, hosts need this long to find each other's hardware addresses again. */
-#define RECOVERY_SECONDS 1.0
-
 /* With doubling pauses, these rounds take a little over a second if each fails at once. */
 #define QUICK_ROUNDS 8
 #define FIRST_PAUSE_SECONDS 0.01
@@ -91,7 +88,7 @@ static bool should_give_up(const em_dial *dial)
     double deadline = dial->first_failure + dial->peer->net->config.wire_options.timeout_seconds;
     return dial->refusals >= QUICK_ROUNDS ||
            (dial->refusals > 1 && waited_seconds(dial) > deadline) ||
-           dial->round_start > deadline + RECOVERY_SECONDS;
+           dial->round_start > deadline + EM_RECOVERY_SECONDS;
 }
 
 static void end_round(em_dial *dial)

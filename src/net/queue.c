@@ -9,9 +9,6 @@
 /* Further messages join a buffer until it holds this much. */
 #define BATCH_BYTES ((size_t)48 << 10)
 
-/* One flush sends this much at most, so that other peers and the other direction get their turn. */
-#define TURN_BYTES ((size_t)512 << 10)
-
 /* This many small sends in a row leave at once. Later ones share system calls. */
 #define BURST_SINGLE 4
 #define BURST_BATCH 32
@@ -74,7 +71,7 @@ bool em_queue_flush(em_peer *peer)
 {
     size_t sent = peer->out ? write_out(peer) : 0;
     while (!peer->out && em_queue_has_messages(peer)) {
-        if (sent >= TURN_BYTES || !(peer->out = em_buffer_take(&peer->net->buffers, EM_SENDING))) {
+        if (sent >= EM_TURN_BYTES || !(peer->out = em_buffer_take(&peer->net->buffers, EM_SENDING))) {
             em_queue_flush_later(peer);
             break;
         }

@@ -9,9 +9,6 @@
 
 #define READ_BYTES (EM_RECORD_MAX_BODY + EM_HEADER_MAX_BYTES)
 
-/* One call reads this much at most, so that other peers and the other direction get their turn. */
-#define TURN_BYTES ((size_t)512 << 10)
-
 /* The start of a frame is moved to the front of the buffer only while that is cheap. */
 #define MOVE_MAX_BYTES 4096
 
@@ -194,7 +191,7 @@ bool em_receive_from(em_peer *peer)
     if (!peer->in && !(peer->in = em_buffer_take(&peer->net->buffers, EM_RECEIVING)))
         return false;
     size_t total = 0;
-    for (bool more = true; more && total < TURN_BYTES;) {
+    for (bool more = true; more && total < EM_TURN_BYTES;) {
         size_t wanted = prepare_read(peer);
         ssize_t got = peer->net->config.wire_type->receive(peer->link->stream,
                                                            peer->in->bytes + peer->in->end, wanted);

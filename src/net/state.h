@@ -17,6 +17,10 @@
 #define EM_JOBS_MAX 1
 #define EM_HEADER_ALIGNMENT 16
 
+/* One call sends or reads this much at most, so that other peers and the other direction get their
+ * turn. */
+#define EM_TURN_BYTES ((size_t)512 << 10)
+
 typedef struct em_peer em_peer;
 
 typedef enum {

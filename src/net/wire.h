@@ -13,6 +13,9 @@
 
 #define EM_ADDRESS_MAX_BYTES 2048
 
+/* After an outage, hosts need this long to find each other's hardware addresses again. */
+#define EM_RECOVERY_SECONDS 1.0
+
 /* A started wire. Each type casts it to a struct of its own. */
 typedef struct em_wire em_wire;
 

@@ -226,3 +226,13 @@ def test_too_few_descriptors(wire, rank):
         check_ended(job, "rank 1 on host host2 cannot connect to rank 2 on host host3")
     else:
         check_ended(job, f"rank {rank} on host host{rank + 1} has too few file descriptors")
+
+
+def test_too_little_address_space(wire):
+    """The tcp wire makes do with the buffers that it has. UCX needs more of its own."""
+    with Cluster(4) as cluster:
+        job = cluster.mpiexec("victim", [1] * 4, "squeeze", 8 << 20, env=wire, check=False)
+    if wire and job.status != 0:
+        check_ended(job, "out of memory", "ulimit -v")
+    else:
+        check_finished(job, 4)

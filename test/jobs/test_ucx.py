@@ -36,12 +36,25 @@ def test_only_its_wire_loads_ucx(cluster, wire):
     assert ("libucs" in job.errors) == (wire == UCX)
 
 
-@pytest.mark.parametrize("transports", [{}, {"UCX_TLS": "all"}])
-def test_tcp_transport_is_off_unless_named(cluster, transports):
-    env = {"MPIR_CVAR_ENCRYPT_WIRE": "ucx"} | transports
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"UCX_TLS": "rc,tcp"}, {"UCX_TLS": "all", "MPIR_CVAR_ENCRYPT_UCX_TCP": 1}],
+    ids=["neither", "only named", "only allowed"],
+)
+def test_tcp_transport_is_off_unless_named_and_allowed(cluster, settings):
+    env = {"MPIR_CVAR_ENCRYPT_WIRE": "ucx"} | settings
     job = cluster.mpiexec("mended", [1, 1], "none", env=env, check=False)
     assert job.status != 0
     assert "the ucx wire has no transport" in job.errors
+    assert "MPIR_CVAR_ENCRYPT_UCX_TCP=1" in job.errors
+
+
+def test_a_site_file_cannot_turn_on_the_tcp_transport(cluster):
+    (cluster.folder / "ucx.conf").write_text("UCX_TLS=rc,tcp\n")
+    env = {"MPIR_CVAR_ENCRYPT_WIRE": "ucx", "UCX_CONFIG_DIR": cluster.folder}
+    job = cluster.mpiexec("mended", [1, 1], "none", env=env, check=False)
+    assert job.status != 0 and "the ucx wire has no transport" in job.errors
+    cluster.mpiexec("mended", [1, 1], "none", env=env | {"MPIR_CVAR_ENCRYPT_UCX_TCP": 1})
 
 
 def on_host(cluster, host, script):

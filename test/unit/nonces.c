@@ -34,6 +34,13 @@ static bool is_zero_key(const uint8_t print[EM_TAG_BYTES])
     return memcmp(print, zero_print, EM_TAG_BYTES) == 0;
 }
 
+static size_t shared_segment_bytes;
+
+static bool is_shared_segment(size_t size)
+{
+    return thread_count > 1 && size == shared_segment_bytes;
+}
+
 void em_aead_seal(const em_aead *aead, em_nonce nonce, const void *ad, size_t ad_size,
                   const void *in, size_t size, void *out, uint8_t tag[EM_TAG_BYTES])
 {
@@ -46,8 +53,9 @@ void em_aead_seal(const em_aead *aead, em_nonce nonce, const void *ad, size_t ad
         ledger->seals[index] = entry;
         ledger->by_workers += gettid() != getpid();
     }
-    if (thread_count > 1 && size > 0 && gettid() == getpid() && ledger->by_workers == 0)
-        usleep(1000); /* lets a worker take a segment even on a busy machine */
+    /* The caller waits in its first segment until a worker has taken the second. */
+    while (is_shared_segment(size) && gettid() == getpid() && ledger->by_workers == 0)
+        rest();
     unwatched_seal(aead, nonce, ad, ad_size, in, size, out, tag);
 }
 
@@ -82,6 +90,7 @@ static void check_rekeying(const em_wire_type *wire, size_t chunk_bytes)
     config.rekey_bytes = EM_REKEY_BYTES_MIN;
     config.chunk_bytes = chunk_bytes;
     thread_count = 4;
+    shared_segment_bytes = chunk_bytes / (size_t)thread_count;
     ledger = shared_memory(sizeof *ledger);
     CHECK(run_pair(config, exchange, -1) && both_finished());
     CHECK(count_repeats(sizeof(seal)) == 0);

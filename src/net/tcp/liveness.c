@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
+#include "net/wire.h"
 
 /* The kernel would give up by its own settings, whatever the timeout. The timeout itself will not
  * do here, as this limit also ends a connection whose live receiver keeps its window shut: a rank
@@ -14,8 +15,7 @@
 /* An idle socket sends this many probes in a timeout, and a healthy one is looked at as often. */
 #define PROBES_PER_TIMEOUT 8
 
-/* After an outage, hosts need this long to find each other's hardware addresses again. */
-#define RECOVERY_SECONDS 1.0
+/* A live host answers within this time. */
 #define ANSWER_SECONDS 1.5
 
 /* TCP retries at least this often, but older kernels do not count a retry that the host drops. */
@@ -53,7 +53,7 @@ bool em_socket_is_dead(em_liveness *liveness, int fd, int timeout)
     } else if (liveness->stage == EM_ANSWERING) {
         liveness->stage = EM_SILENT;
         liveness->silent_since = now;
-        liveness->stage_ends = now + timeout + RECOVERY_SECONDS;
+        liveness->stage_ends = now + timeout + EM_RECOVERY_SECONDS;
     } else if (liveness->stage == EM_SILENT && now >= liveness->stage_ends) {
         liveness->stage = EM_AWAITS_LAST_TRY;
         liveness->stage_ends = now + RETRY_MAX_SECONDS + probe_seconds;

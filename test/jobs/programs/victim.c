@@ -4,11 +4,13 @@
  *   victim stream SENDER RECEIVER BYTES COUNT    COUNT messages, each awaited before the next
  *   victim until FILE BYTES                      rings of messages until FILE exists
  *   victim hog RANK                              RANK uses up its descriptors; 1 sends to 2
+ *   victim squeeze BYTES                         all send to all, with almost no address space left
  */
 #include <fcntl.h>
 #include <mpi.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "../../support/check.h"
@@ -68,6 +70,33 @@ static void ring_until(const char *path, int bytes)
     }
 }
 
+static void leave_address_space(rlim_t spare)
+{
+    char pages[32] = "";
+    CHECK(read(open("/proc/self/statm", O_RDONLY), pages, sizeof pages - 1) > 0);
+    rlim_t limit = (rlim_t)number(pages) * (rlim_t)getpagesize() + spare;
+    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}) == 0);
+}
+
+static void squeeze(int bytes)
+{
+    uint8_t *out = malloc((size_t)bytes), *in = malloc((size_t)bytes * size);
+    MPI_Request *requests = malloc(2 * sizeof *requests * size);
+    MPI_Status *statuses = malloc(2 * sizeof *statuses * size);
+    memset(out, rank, (size_t)bytes);
+    MPI_Alltoall(out, 1, MPI_BYTE, in, 1, MPI_BYTE, MPI_COMM_WORLD);
+    leave_address_space(900 << 10);
+    for (int i = 0; i < size; i++) {
+        int peer = i == rank ? MPI_PROC_NULL : i;
+        MPI_Irecv(in + i * bytes, bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD, &requests[i]);
+        MPI_Isend(out, bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD, &requests[size + i]);
+    }
+    CHECK(MPI_Waitall(2 * size, requests, statuses) == MPI_SUCCESS);
+    for (int i = 0; i < size * bytes; i++)
+        CHECK(i / bytes == rank || in[i] == i / bytes);
+    free(out), free(in), free(requests), free(statuses);
+}
+
 int main(int argc, char **argv)
 {
     CHECK(argc > 2 && setvbuf(stdout, NULL, _IOLBF, 0) == 0);
@@ -79,6 +108,8 @@ int main(int argc, char **argv)
         stream(number(argv[2]), number(argv[3]), number(argv[4]), number(argv[5]));
     } else if (strcmp(argv[1], "until") == 0) {
         ring_until(argv[2], number(argv[3]));
+    } else if (strcmp(argv[1], "squeeze") == 0) {
+        squeeze(number(argv[2]));
     } else {
         while (rank == number(argv[2]) && open("/dev/null", O_RDONLY) >= 0)
             continue;
