@@ -71,7 +71,8 @@ bool em_queue_flush(em_peer *peer)
 {
     size_t sent = peer->out ? write_out(peer) : 0;
     while (!peer->out && em_queue_has_messages(peer)) {
-        if (sent >= EM_TURN_BYTES || !(peer->out = em_buffer_take(&peer->net->buffers, EM_SENDING))) {
+        if (sent >= EM_TURN_BYTES ||
+            !(peer->out = em_buffer_take(&peer->net->buffers, EM_SENDING))) {
             em_queue_flush_later(peer);
             break;
         }

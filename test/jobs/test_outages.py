@@ -109,7 +109,9 @@ def test_each_moment(wire):
     name = "ucx" if wire else "tcp"
     kinds = ["rejected", "no route", "dropped", "interface down", "switch port down", "dropped"]
     cases = [(short_outage, name, *pair) for pair in zip(MOMENTS, kinds, strict=True)]
-    run_together([*cases, (rank_stopped_in_init, name), (lasting_outage, name, "contact", "dropped")])
+    run_together(
+        [*cases, (rank_stopped_in_init, name), (lasting_outage, name, "contact", "dropped")]
+    )
 
 
 @pytest.mark.full

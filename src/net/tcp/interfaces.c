@@ -158,9 +158,10 @@ int em_interfaces_find(em_interfaces *found, const em_wire_options *options, em_
     for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next)
         entries++;
     found->ips = calloc(entries, sizeof *found->ips);
-    int status = found->ips ? choose(found, all, options, error)
-                            : em_fail(error, "out of memory for the list of network interfaces");
+    int status = found->ips ? choose(found, all, options, error) : -1;
     freeifaddrs(all);
+    if (!found->ips)
+        return em_fail(error, "out of memory for the list of network interfaces");
     if (status != 0)
         return status;
     /* A name server can be slow, so it is asked only if some addresses must be left out. */

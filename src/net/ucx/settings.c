@@ -98,18 +98,13 @@ static bool leave_out_tcp(ucp_config_t *config, char *transports)
         return set(config, "TLS", "%s%stcp", transports, transports[1] ? "," : "");
     if (!transports[0] || strstr(transports, "all"))
         return set(config, "TLS", "^tcp");
-    char *end = transports, *rest = transports;
-    for (const char *name; (name = strsep(&rest, ","));) {
-        size_t size = strlen(name);
-        if (strstr(name, "tcp"))
-            continue;
-        end = (char *)memmove(end, name, size) + size;
-        *end++ = ',';
+    char others[strlen(transports) + 2], *end = others;
+    for (const char *name; (name = strsep(&transports, ","));) {
+        if (!strstr(name, "tcp"))
+            end += sprintf(end, ",%s", name);
     }
-    /* An empty list would mean any. "self" has no devices, so it stands for none. */
-    if (end == transports)
-        return set(config, "TLS", "self");
-    return set(config, "TLS", "%.*s", (int)(end - transports - 1), transports);
+    /* "self" has no devices, so it stands for an empty list. */
+    return set(config, "TLS", "%s", end > others ? others + 1 : "self");
 }
 
 /* UCX's TCP transport writes to whatever address a packet names. So it needs our own setting,

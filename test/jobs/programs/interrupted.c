@@ -13,7 +13,6 @@
  *   transfer   in the middle of a large message
  *   finalize   before MPI_Finalize
  */
-#define _GNU_SOURCE
 #include <mpi.h>
 #include <signal.h>
 #include <stdbool.h>
