@@ -79,6 +79,7 @@ void em_net_dial_with(em_net *net, const uint8_t job_value[EM_JOB_VALUE_BYTES])
 
 em_message *em_net_send(em_net *net, em_peer_id to, const em_message *message)
 {
+    em_net_check_usable();
     em_peer *peer = em_peer_get(net, to);
     em_message *queued = em_queue_message(peer, message);
     if (!peer->link)
@@ -88,6 +89,7 @@ em_message *em_net_send(em_net *net, em_peer_id to, const em_message *message)
 
 int em_net_probe(em_net *net, em_peer_id id, em_error *error)
 {
+    em_net_check_usable();
     if (em_is_same_peer(id, em_in_own_job(net->config.rank)))
         return 1;
     em_peer *peer = em_peer_get(net, id);

@@ -2,13 +2,9 @@
 
 #include "net/failure.h"
 
-em_peer *em_peer_get(em_net *net, em_peer_id id)
+em_peer *em_peer_add(em_net *net, em_peer_id id)
 {
-    em_net_check_usable();
-    em_peer *peer = em_peer_find(net, id);
-    if (peer)
-        return peer;
-    peer = net->jobs[id.job].peers[id.rank] = em_net_alloc(net, sizeof *peer);
+    em_peer *peer = net->jobs[id.job].peers[id.rank] = em_net_alloc(net, sizeof *peer);
     *peer = (em_peer){.net = net, .id = id, .open_threads = 1};
     STAILQ_INIT(&peer->urgent);
     STAILQ_INIT(&peer->queued);

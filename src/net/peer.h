@@ -15,7 +15,12 @@ static inline em_peer *em_peer_find(const em_net *net, em_peer_id id)
     return net->jobs[id.job].peers[id.rank];
 }
 
-/* Adds the peer if it is new. */
-em_peer *em_peer_get(em_net *net, em_peer_id id);
+em_peer *em_peer_add(em_net *net, em_peer_id id);
+
+static inline em_peer *em_peer_get(em_net *net, em_peer_id id)
+{
+    em_peer *peer = em_peer_find(net, id);
+    return peer ? peer : em_peer_add(net, id);
+}
 
 #endif

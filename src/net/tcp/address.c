@@ -47,6 +47,8 @@ typedef enum { ON_OWN_SUBNET, ELSEWHERE, SAME_AS_OWN, LIKELIHOODS } likelihood;
 
 static likelihood judge(const em_interfaces *own, const struct in6_addr *ip)
 {
+    if (IN6_IS_ADDR_LOOPBACK(ip) || (IN6_IS_ADDR_V4MAPPED(ip) && ip->s6_addr[12] == IN_LOOPBACKNET))
+        return SAME_AS_OWN;
     likelihood result = ELSEWHERE;
     for (int i = 0; i < own->count; i++) {
         if (IN6_ARE_ADDR_EQUAL(ip, &own->ips[i].ip))
