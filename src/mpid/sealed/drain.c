@@ -7,6 +7,7 @@
 
 #include "job/abort.h"
 #include "job/tree.h"
+#include "mpid/fixes/deferred_free.h"
 #include "mpid/fixes/on_node_queue.h"
 #include "mpid/sealed/netmod.h"
 #include "shm/mailbox.h"
@@ -32,7 +33,7 @@ static void serve_others(void)
     bool network_had_work = em_network && em_net_progress(em_network);
     if (!network_had_work && MPIDI_progress_test(&others) != MPI_SUCCESS)
         em_abort("rank %d met an MPI error while it finished earlier calls.", MPIR_Process.rank);
-    em_destroy_doomed();
+    em_run_deferred_frees();
 }
 
 static bool is_sending(void)

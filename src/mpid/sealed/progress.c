@@ -2,6 +2,7 @@
 #include "mpid/sealed/netmod.h"
 
 #include "job/wait.h"
+#include "mpid/fixes/deferred_free.h"
 
 /* A poll of the network is a system call, many times the cost of a poll of shared memory. */
 #define CALLS_PER_POLL_WHILE_BUSY 16
@@ -26,6 +27,10 @@ int em_am_progress(int *made_progress)
     }
     if (*made_progress)
         em_not_idle();
-    em_destroy_doomed();
+    if (em_is_a_free_deferred()) {
+        em_unlock_transport();
+        em_run_each_deferred_free();
+        em_lock_transport();
+    }
     return MPI_SUCCESS;
 }

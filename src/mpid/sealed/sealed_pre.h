@@ -20,7 +20,4 @@ typedef char MPIDI_SEALED_part_t;
 
 /* Hooks that patches/ calls. */
 
-/* Returns true if the communicator's destruction has been put off. */
-bool em_destroys_later(MPIR_Comm *comm);
-
 #endif
