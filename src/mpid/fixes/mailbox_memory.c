@@ -13,8 +13,6 @@ int em_mailbox_open(int cells, int cell_bytes)
     int mpi_errno = MPIDU_Init_shm_alloc(bytes, &memory);
     if (mpi_errno != MPI_SUCCESS)
         return mpi_errno;
-    if (ranks == 1)
-        memset(memory, 0, bytes); /* it came from malloc */
     if (em_mailbox_attach(memory, ranks, MPIR_Process.local_rank, cells, (size_t)cell_bytes) != 0)
         em_out_of_memory();
     return MPI_SUCCESS;

@@ -18,6 +18,4 @@ typedef char MPIDI_SEALED_win_t;
 typedef char MPIDI_SEALED_addr_t;
 typedef char MPIDI_SEALED_part_t;
 
-/* Hooks that patches/ calls. */
-
 #endif
