@@ -4,16 +4,21 @@
 
 #include <stddef.h>
 
-enum { EM_CALL_PINGPONG, EM_CALL_ALLREDUCE, EM_CALL_IALLREDUCE, EM_CALL_PERSISTENT };
+/* Mirrored in both languages: a batch's `call` is an index into this list. The last stands for
+ * every persistent collective. */
+#define EM_BATCH_CALLS                                                                             \
+    "pingpong", "allreduce", "iallreduce", "bcast", "ibcast", "alltoall", "ialltoall", "gather",   \
+        "igather", "persistent"
 
-/* Mirrored in both languages. Handles are Fortran's. */
+/* Mirrored too. Handles are Fortran's. */
 typedef struct {
     void *send, *receive;
-    size_t bytes;
+    size_t send_bytes, receive_bytes;
     long iterations;
     int call;
     int count, type, op, request;
-    int peer, sends_first;
+    int peer;        /* or the root */
+    int sends_first; /* or is the root */
 } em_batch;
 
 /* `empich bench`, with `run` making each batch of calls. */

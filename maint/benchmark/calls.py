@@ -4,8 +4,7 @@ import ctypes
 import importlib
 import os
 import sys
-
-PINGPONG, ALLREDUCE, IALLREDUCE, PERSISTENT = range(4)
+from collections.abc import Callable
 
 # The C benchmark starts and ends MPI.
 os.environ["MPI4PY_RC_INITIALIZE"] = "0"
@@ -18,7 +17,8 @@ class Batch(ctypes.Structure):
     _fields_ = (
         ("send", ctypes.c_void_p),
         ("receive", ctypes.c_void_p),
-        ("bytes", ctypes.c_size_t),
+        ("send_bytes", ctypes.c_size_t),
+        ("receive_bytes", ctypes.c_size_t),
         ("iterations", ctypes.c_long),
         *((name, ctypes.c_int) for name in ("call", "count", "type", "op", "request")),
         *((name, ctypes.c_int) for name in ("peer", "sends_first")),
@@ -27,27 +27,41 @@ class Batch(ctypes.Structure):
 
 def run(address: int) -> None:
     batch = Batch.from_address(address)
-    world, call, peer, sends_first = MPI.COMM_WORLD, batch.call, batch.peer, batch.sends_first
+    world, peer, sends_first = MPI.COMM_WORLD, batch.peer, batch.sends_first
     datatype, op = MPI.Datatype.f2py(batch.type), MPI.Op.f2py(batch.op)
     request = MPI.Prequest.f2py(batch.request)
     send, receive = (
-        [MPI.buffer.fromaddress(start, batch.bytes), batch.count, datatype]
-        for start in (batch.send, batch.receive)
+        [MPI.buffer.fromaddress(start, size), batch.count, datatype]
+        for start, size in ((batch.send, batch.send_bytes), (batch.receive, batch.receive_bytes))
     )
+    broadcast = send if sends_first else receive
+
+    def pingpong() -> None:
+        if sends_first:
+            world.Send(send, peer)
+        world.Recv(receive, peer)
+        if not sends_first:
+            world.Send(send, peer)
+
+    def persistent() -> None:
+        request.Start()
+        request.Wait()
+
+    calls: list[Callable[[], object]] = [  # in the order of EM_BATCH_CALLS
+        pingpong,
+        lambda: world.Allreduce(send, receive, op),
+        lambda: world.Iallreduce(send, receive, op).Wait(),
+        lambda: world.Bcast(broadcast, peer),
+        lambda: world.Ibcast(broadcast, peer).Wait(),
+        lambda: world.Alltoall(send, receive),
+        lambda: world.Ialltoall(send, receive).Wait(),
+        lambda: world.Gather(send, receive, peer),
+        lambda: world.Igather(send, receive, peer).Wait(),
+        persistent,
+    ]
+    call = calls[batch.call]
     for _ in range(batch.iterations):
-        if call == PINGPONG:
-            if sends_first:
-                world.Send(send, peer)
-            world.Recv(receive, peer)
-            if not sends_first:
-                world.Send(send, peer)
-        elif call == ALLREDUCE:
-            world.Allreduce(send, receive, op)
-        elif call == IALLREDUCE:
-            world.Iallreduce(send, receive, op).Wait()
-        else:
-            request.Start()
-            request.Wait()
+        call()
 
 
 def main() -> int:

@@ -63,11 +63,11 @@ void em_point_expect_rank(em_point *point, int rank, long times)
         set_expected(point, i, times * known_value(point, rank, i));
 }
 
-void em_point_expect_reduction(em_point *point)
+void em_point_expect_reduction(em_point *point, int ranks)
 {
     for (int i = 0; i < EM_PERIOD; i++) {
         int64_t total = known_value(point, 0, i);
-        for (int rank = 1; rank < point->ranks; rank++)
+        for (int rank = 1; rank < ranks; rank++)
             total = combine(point->operation, total, known_value(point, rank, i));
         set_expected(point, i, total);
     }
@@ -92,9 +92,9 @@ bool em_point_holds(const em_point *point, size_t at, size_t first, size_t count
     return true;
 }
 
-static char *allocate_pages(size_t bytes)
+static void *allocate_pages(size_t bytes)
 {
-    char *buffer = aligned_alloc(PAGE, (bytes / PAGE + 1) * PAGE);
+    void *buffer = aligned_alloc(PAGE, (bytes / PAGE + 1) * PAGE);
     if (!buffer) {
         fprintf(stderr, "empich: no memory for a buffer of %zu bytes; use smaller sizes\n", bytes);
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
@@ -106,12 +106,29 @@ static char *allocate_pages(size_t bytes)
 void em_point_allocate(em_point *point, size_t send_elements, size_t receive_elements)
 {
     size_t size = point->element_size;
-    point->send = allocate_pages(send_elements * size);
-    point->receive = allocate_pages(receive_elements * size);
-    memset(point->receive, 0, receive_elements * size);
+    point->send_bytes = send_elements * size;
+    point->receive_bytes = receive_elements * size;
+    point->send = allocate_pages(point->send_bytes);
+    point->receive = allocate_pages(point->receive_bytes);
+    memset(point->receive, 0, point->receive_bytes);
 
     em_point_expect_rank(point, point->rank, 1);
     for (size_t done = 0; done < send_elements; done += EM_PERIOD)
         memcpy(point->send + done * size, point->expected,
                run_length(done, send_elements - done) * size);
+}
+
+void em_point_describe_shares(em_point *point)
+{
+    size_t ranks = (size_t)point->ranks;
+    point->counts = allocate_pages(ranks * sizeof(int));
+    point->offsets = allocate_pages(ranks * sizeof(int));
+    point->byte_offsets = allocate_pages(ranks * sizeof(int));
+    point->types = allocate_pages(ranks * sizeof(MPI_Datatype));
+    for (int rank = 0; rank < point->ranks; rank++) {
+        point->counts[rank] = point->count;
+        point->offsets[rank] = rank * point->count;
+        point->byte_offsets[rank] = point->offsets[rank] * (int)point->element_size;
+        point->types[rank] = point->type;
+    }
 }

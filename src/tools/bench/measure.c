@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MIN_SAMPLES = 3, WANTED_SAMPLES = 11, MAX_SAMPLES = 64, MAX_GROWTH = 8 };
 
@@ -103,6 +104,9 @@ static void take_samples(em_point *point, double seconds, em_timing *timing)
 {
     double samples[MAX_SAMPLES];
     long iterations = choose_batch(point, seconds / WANTED_SAMPLES);
+    /* So that what the warm-up left cannot hide a collective that works only at first. */
+    if (point->kind->partners == EM_PARTNERS_ALL)
+        memset(point->receive, 0, point->receive_bytes);
     int count = 0;
     double spent = 0;
     while (count < MIN_SAMPLES || (spent < seconds && count < MAX_SAMPLES)) {
@@ -127,7 +131,10 @@ static void release(em_point *point)
         MPI_Type_free(&point->layout);
     free(point->send);
     free(point->receive);
-    point->send = point->receive = NULL;
+    free(point->counts);
+    free(point->offsets);
+    free(point->byte_offsets);
+    free(point->types);
 }
 
 bool em_point_measure(em_point *point, double seconds, em_timing *timing)
@@ -140,6 +147,8 @@ bool em_point_measure(em_point *point, double seconds, em_timing *timing)
 
     point->messages = 1;
     point->iterations_done = 0;
+    point->counts = point->offsets = point->byte_offsets = NULL;
+    point->types = NULL;
     point->layout = MPI_DATATYPE_NULL;
     point->request = MPI_REQUEST_NULL;
     point->window = MPI_WIN_NULL;

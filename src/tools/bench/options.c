@@ -44,7 +44,7 @@ static _Noreturn void show_help(void)
          "  -h, --help         show this text\n\n"
          "Cases (default: all that this job's ranks can run):");
     for (int i = 0; case_at(i); i++)
-        printf("  %-21s %s\n", case_at(i)->name, case_at(i)->summary);
+        printf("  %-26s %s\n", case_at(i)->name, case_at(i)->summary);
     puts("\nExit status: 0 if all results were right, 1 if not, 2 for a mistake in the options.");
     exit(em_cli_finish(EM_EXIT_OK));
 }

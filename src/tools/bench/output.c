@@ -10,7 +10,7 @@ void em_output_begin(const em_output *output)
 {
     if (output->format == EM_FORMAT_TABLE)
         printf("hosts: %d, ranks: %d; microseconds per call or message\n"
-               "%-20s %-6s %-4s %10s %11s %11s %11s %9s  %s\n",
+               "%-26s %-6s %-4s %10s %11s %11s %11s %9s  %s\n",
                output->hosts, output->ranks, "case", "type", "op", "bytes", "median", "fastest",
                "slowest", "MB/s", "result");
     else if (output->format == EM_FORMAT_CSV)
@@ -30,7 +30,7 @@ void em_output_add(em_output *output, const em_point *point, const em_timing *ti
     double slowest = timing->slowest * MICROSECONDS;
 
     if (output->format == EM_FORMAT_TABLE)
-        printf("%-20s %-6s %-4s %10zu %11.2f %11.2f %11.2f %9.1f  %s\n", name, type, op,
+        printf("%-26s %-6s %-4s %10zu %11.2f %11.2f %11.2f %9.1f  %s\n", name, type, op,
                point->bytes, median, fastest, slowest, (double)point->bytes / median,
                timing->correct ? "ok" : "WRONG");
     else if (output->format == EM_FORMAT_CSV)

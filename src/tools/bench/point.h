@@ -1,6 +1,6 @@
 /* One benchmark point: a case at one size, with its buffers, known data and timing.
  *
- * Everything in this folder is plain MPI 3.1, so the same code times any MPI library. All calls
+ * Everything in this folder is plain MPI, so the same code times any MPI library. All calls
  * that communicate are collective, and an MPI error or a lack of memory ends the job. */
 #ifndef EM_TOOLS_BENCH_POINT_H
 #define EM_TOOLS_BENCH_POINT_H
@@ -43,6 +43,9 @@ typedef enum { EM_SUM, EM_MAX, EM_PROD, EM_BXOR } em_operation;
 extern const char *const em_element_names[];
 extern const char *const em_operation_names[];
 
+/* The root of every collective that has one. */
+enum { EM_ROOT = 0 };
+
 /* Known data repeats after this many elements. It is prime, so that a block delivered to the wrong
  * place does not match. */
 enum { EM_PERIOD = 1021 };
@@ -67,6 +70,9 @@ struct em_point {
     int count;    /* elements in one message or block */
     int messages; /* what one iteration's time is divided by */
     char *send, *receive;
+    size_t send_bytes, receive_bytes;
+    int *counts, *offsets, *byte_offsets; /* of each rank's share */
+    MPI_Datatype *types;
     MPI_Datatype layout;
     MPI_Request request;
     MPI_Win window;
@@ -103,9 +109,12 @@ void em_point_set_element(em_point *point, em_element element, int blocks);
 /* For prepare(): allocates `send`, holding this rank's known data, and a zeroed `receive`. */
 void em_point_allocate(em_point *point, size_t send_elements, size_t receive_elements);
 
-/* For check(): expect `times` the known data of `rank`, or the reduction of all ranks' data. */
+/* For prepare(): sets the arrays that describe a share of `count` elements for each rank. */
+void em_point_describe_shares(em_point *point);
+
+/* For check(): expect `times` the known data of `rank`, or the reduction of the first `ranks`. */
 void em_point_expect_rank(em_point *point, int rank, long times);
-void em_point_expect_reduction(em_point *point);
+void em_point_expect_reduction(em_point *point, int ranks);
 
 /* Whether `count` elements of `receive`, from `at`, equal the expected ones from `first`. */
 bool em_point_holds(const em_point *point, size_t at, size_t first, size_t count);
