@@ -14,7 +14,7 @@ LAYOUT = Layout(2, 2)  # NAS's BT and SP need a square number of ranks, the othe
 
 def jobs(folder: Path) -> list[Job]:
     found = [
-        Job(LAYOUT, (path.name,), interface="app", program=path.resolve())
+        Job(LAYOUT, (path.name,), interface="app", program=path.absolute())
         for path in sorted(folder.glob("*"))
         if path.is_file() and path.suffix != ".args" and os.access(path, os.X_OK)
     ]
@@ -23,22 +23,22 @@ def jobs(folder: Path) -> list[Job]:
     return found
 
 
-def command(job: Job) -> list[str]:
-    arguments = Path(f"{job.program}.args")
-    if not arguments.exists():
-        return [str(job.program)]
+def arguments(job: Job) -> list[str]:
+    path = Path(f"{job.program}.args")
     try:
-        return [str(job.program), *shlex.split(arguments.read_text("utf-8-sig"), comments=True)]
+        return shlex.split(path.read_text("utf-8-sig"), comments=True) if path.exists() else []
     except ValueError as error:
-        raise BenchError(f"{arguments}: {error}; write the arguments as in a shell") from error
+        raise BenchError(f"{path}: {error}; write the arguments as in a shell") from error
 
 
 def parse(job: Job, output: str, seconds: float) -> list[Timing]:
-    """The whole run, and for NAS also its own timer, which leaves out the start."""
+    """The whole run, and for NAS and miniAMR also their own timer, which leaves out the start."""
     name = job.cases[0]
     verdict = re.search(r"Verification *= *(\w+)", output)
     correct = not verdict or verdict[1] == "SUCCESSFUL"
     timings = [Timing(name, 0, seconds * 1e6, correct)]
-    if own := re.search(r"Time in seconds *= *([0-9]*\.[0-9]+)", output):
+    if own := re.search(
+        r"(?:Time in seconds *= *|Summary: ranks .*? time )([0-9]*\.[0-9]+)", output
+    ):
         timings.append(Timing(name, 0, float(own[1]) * 1e6, correct, type="own-timer"))
     return timings

@@ -11,17 +11,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from . import applications, osu
+from .launching import ALGORITHM, WIRE
 from .model import BUILD, OURS, STOCK, BenchError, Column, Job, Layout
-from .runner import ALGORITHM, WIRE
 from .suites import DEFAULT_SUITES, NODE, PAIR, SUITES
 
 EXAMPLES = """\
 examples:
   maint/bench headline
+  maint/bench collectives --against stock --against /opt/mpich5 --against /opt/openmpi
+  maint/bench collectives --against before=/opt/encrypted-mpich-1.0.1
   maint/bench --case pingpong --sizes 8,64K..4M --wire tcp,ucx
   maint/bench --case allreduce --layout 2x4,4x2 --sizes 1M --compare ml-rs,ml-ring
   maint/bench --case allreduce --column peer=/opt/peer --set peer:SOME_MODE=2
   maint/bench --output all.csv && maint/bench --from all.csv --case pingpong --plot pingpong.svg
+
+A ratio is a time over that of the field's fastest MPI at that point. The floor is the time
+that this machine's cores need to seal and open, once, each byte that must cross between hosts.
 
 Exit status: 0 if every job ran and gave right results, whatever the ratios; 1 if not;
 2 for a mistake in the options. `empich bench --help` describes the cases."""
@@ -62,10 +67,20 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     add("--types", help="for reductions: double, float, int, int64")
     add("--ops", help="for reductions: sum, max, prod, bxor")
     add("--link", metavar="RATE", help="shape the links, as in 10gbit")
-    add("--interface", type=_words, help="c, fortran, python (the last two: pingpong, allreduces)")
+    add(
+        "--interface",
+        type=_words,
+        help="c, fortran, python (the last two: pingpong, allreduce, bcast, alltoall, gather)",
+    )
     add("--algorithm", type=str.lower, help="force this allreduce algorithm on ours")
-    add("--rounds", type=_count, help="jobs for each column; the median counts (default 3)")
-    add("--time", type=float, default=0.05, help="seconds for each point (default 0.05)")
+    add(
+        "--rounds",
+        type=_count,
+        help="jobs for each column; the median counts (default 3; collectives: 1)",
+    )
+    add(
+        "--time", type=float, dest="seconds", help="for each point (default 0.02 to 0.05, by suite)"
+    )
     add("--timeout", type=_count, default=300, help="seconds before a job is ended (default 300)")
 
 
@@ -73,6 +88,13 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to compare").add_argument
     add("--ours", type=Path, default=BUILD / "stage", metavar="PREFIX")
     add("--stock", type=Path, default=BUILD / "stock", metavar="PREFIX")
+    add(
+        "--against",
+        action="append",
+        default=[],
+        metavar="[NAME=]PREFIX",
+        help="an MPICH, Open MPI or Encrypted MPICH for the field; repeat it (default: stock)",
+    )
     add("--wire", type=_words, default=[], help="the wire for ours; further ones add columns")
     add("--compare", type=_words, default=[], metavar="ALGORITHMS", help="a column for each")
     add(
@@ -80,7 +102,7 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=PREFIX",
-        help="a further MPI installation; PREFIX may be 'ours' or 'stock'",
+        help="an MPI to show beside ours, outside the field; any PREFIX may be 'ours' or 'stock'",
     )
     add(
         "--set",
@@ -89,13 +111,20 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
         metavar="[COLUMN:]VAR=VALUE",
         help="a variable for that column's ranks (default: ours), LD_PRELOAD included",
     )
+    add(
+        "--programs",
+        action="append",
+        default=[],
+        metavar="COLUMN=DIR",
+        help="that column's own build of the programs of --osu and --apps; Open MPI needs one",
+    )
     add("--python", default=sys.executable, help="a Python that has mpi4py's wheel")
 
 
 def parser() -> argparse.ArgumentParser:
     result = argparse.ArgumentParser(
         prog="maint/bench",
-        description="Time Encrypted MPICH and stock MPICH alternately on simulated hosts.",
+        description="Time Encrypted MPICH and other MPIs in turn on simulated hosts.",
         epilog=EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -110,28 +139,41 @@ def parser() -> argparse.ArgumentParser:
     return result
 
 
+def _installation(text: str, prefixes: dict[str, Path]) -> Column:
+    """Reads [NAME=]PREFIX. Without a name, the folder's serves."""
+    match = re.fullmatch(r"([\w.+-]+)=(.+)", text)
+    name, place = match.groups() if match else (Path(text).resolve().name, text)
+    return Column(name, prefixes.get(place, Path(place).expanduser().absolute()))
+
+
 def columns(options: argparse.Namespace) -> list[Column]:
     prefixes = {STOCK: options.stock.absolute(), OURS: options.ours.absolute()}
-    found = [Column(name, prefix) for name, prefix in prefixes.items()]
+    field = [_installation(text, prefixes) for text in options.against or [STOCK]]
+    found = [*(replace(column, in_field=True) for column in field), Column(OURS, prefixes[OURS])]
     settings = list(options.set)
     for index, wire in enumerate(options.wire):
         found += [Column(wire, prefixes[OURS])] if index else []
         settings.append(f"{wire if index else OURS}:{WIRE}={wire}")
     found += [Column(name, prefixes[OURS], {ALGORITHM: name}) for name in options.compare]
     for text in options.column:
-        if not (match := re.fullmatch(r"([\w.+-]+)=(.+)", text)):
+        if "=" not in text:
             raise BenchError(f"--column takes NAME=PREFIX, not {text!r}")
-        found.append(Column(match[1], prefixes.get(match[2], Path(match[2]).absolute())))
+        found.append(_installation(text, prefixes))
 
     by_name = {column.name: column for column in found}
     if len(by_name) != len(found):
-        raise BenchError("two columns have one name; rename one")
+        raise BenchError("two columns have one name; give each its own, as NAME=PREFIX")
+    names = ", ".join(by_name)
     for text in settings:
         match = re.fullmatch(r"(?:([\w.+-]+):)?(\w+)=(.*)", text)
         if not match or (match[1] or OURS) not in by_name:
-            names = ", ".join(by_name)
             raise BenchError(f"--set takes [COLUMN:]VAR=VALUE, not {text!r}; columns: {names}")
         by_name[match[1] or OURS].settings[match[2]] = match[3]
+    for text in options.programs:
+        name, _, folder = text.partition("=")
+        if name not in by_name or not folder:
+            raise BenchError(f"--programs takes COLUMN=DIR, not {text!r}; columns: {names}")
+        by_name[name].programs = Path(folder).expanduser().absolute()
     for column in found:
         _check_installed(column)
     return found
@@ -185,9 +227,9 @@ def _with_interfaces(chosen: list[Job], options: argparse.Namespace) -> list[Job
 
 
 def jobs(options: argparse.Namespace) -> list[Job]:
-    if not 0 < options.time <= options.timeout:
+    if options.seconds is not None and not 0 < options.seconds <= options.timeout:
         raise BenchError("--time takes seconds, above 0 and within --timeout")
-    names = ("sizes", "types", "ops", "link", "algorithm", "rounds")
+    names = ("sizes", "types", "ops", "link", "algorithm", "rounds", "seconds")
     changes = {name: value for name in names if (value := getattr(options, name))}
     chosen = _with_interfaces([replace(job, **changes) for job in _named_jobs(options)], options)
     if not chosen:

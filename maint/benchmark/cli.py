@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import itertools
 import os
 import sys
 from pathlib import Path
@@ -26,8 +27,11 @@ def _save(results: list[Result], path: Path | None) -> None:
 
 def _measure(options: argparse.Namespace) -> tuple[list[Result], bool]:
     jobs, columns = arguments.jobs(options), arguments.columns(options)
-    runner = Runner(columns, options.time, options.timeout, options.python, options.verbose)
-    names = [column.name for column in columns]
+    for job, column in itertools.product(jobs, columns):
+        if job.program:
+            column.own_build(job.program)  # refuses before minutes of measuring
+    runner = Runner(columns, options.timeout, options.python, options.verbose)
+    names = {column.name: column.in_field for column in columns}
     # The table doubles as progress, so it goes to standard error beside another format.
     table = sys.stdout if options.format == "table" else sys.stderr
     print(output.table_heading(names), file=table, flush=True)
@@ -57,7 +61,7 @@ def _read(options: argparse.Namespace) -> tuple[list[Result], bool]:
     if not results:
         raise BenchError(f"{options.source} has no result for that case, layout and interface")
     if options.format == "table":
-        names = list(dict.fromkeys(result.column for result in results))
+        names = {result.column: result.in_field for result in results}
         print(output.table_heading(names), *output.table_rows(results, names), sep="\n")
     _save(results, options.output)
     return results, not all(result.correct for result in results)

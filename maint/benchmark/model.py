@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +18,14 @@ KIB, MIB = 1 << 10, 1 << 20
 
 class BenchError(Exception):
     """A failure whose message says all that the user needs."""
+
+
+class JobError(BenchError):
+    """One column did not finish one job. What it timed before, and the others, still count."""
+
+    def __init__(self, message: str, timings: Iterable[Timing] = ()) -> None:
+        super().__init__(message)
+        self.timings = list(timings)
 
 
 class Layout(NamedTuple):
@@ -37,6 +47,12 @@ class Layout(NamedTuple):
         return f"{self.hosts}x{self.ranks_per_host}"
 
 
+class Kind(Enum):
+    ENCRYPTED_MPICH = auto()
+    OPEN_MPI = auto()
+    MPICH = auto()  # and what derives from it
+
+
 @dataclass
 class Column:
     """An MPI installation, with the environment that its ranks get."""
@@ -44,10 +60,27 @@ class Column:
     name: str
     prefix: Path
     settings: dict[str, str] = field(default_factory=dict)
+    in_field: bool = False  # ratios are to the fastest of such columns
+    programs: Path | None = None  # its own build of the programs of --osu and --apps
 
     @property
-    def is_product(self) -> bool:
-        return (self.prefix / "bin/empich").exists()
+    def kind(self) -> Kind:
+        if (self.prefix / "bin/empich").exists():
+            return Kind.ENCRYPTED_MPICH
+        return Kind.OPEN_MPI if (self.prefix / "bin/ompi_info").exists() else Kind.MPICH
+
+    def own_build(self, program: Path) -> Path:
+        if not self.programs:
+            if self.kind is Kind.OPEN_MPI:
+                raise BenchError(
+                    f"{self.name} is Open MPI, which cannot run programs built for MPICH; "
+                    f"build them with its mpicc too, and give --programs {self.name}=DIR"
+                )
+            return program
+        for path in sorted(self.programs.rglob("*")):
+            if path.name == program.name and path.is_file():
+                return path
+        raise BenchError(f"{self.programs} holds no {program.name}; build it for {self.name}")
 
 
 @dataclass(frozen=True)
@@ -64,6 +97,7 @@ class Job:
     interface: str = "c"  # c, fortran, python, osu or app
     program: Path | None = None  # for osu and app
     rounds: int = 3
+    seconds: float = 0.05  # for each point
 
 
 class Point(NamedTuple):
@@ -103,9 +137,12 @@ class Result(NamedTuple):
     point: Point
     column: str
     microseconds: float
-    ratio: float | None  # to stock's time
-    target: float | None
+    ratio: float | None  # to the time of the field's fastest
+    target: float | None  # for the ratio
     correct: bool
+    in_field: bool
+    fastest: str  # the field's fastest column
+    floor: float | None  # the cipher floor, in microseconds
 
     @property
     def excess(self) -> float:

@@ -5,14 +5,19 @@ from __future__ import annotations
 import csv
 import io
 import json
-from collections.abc import Iterable, Mapping
+import statistics
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from .model import STOCK, BenchError, Point, Result, format_size
+from . import targets
+from .model import OURS, STOCK, BenchError, Layout, Point, Result, format_size
 
 FIELDS = [*Point._fields, *Result._fields[1:]]
 WORST_SHOWN = 10
+SERIES_WIDTH = 44
+
+Columns = dict[str, bool]  # whether each is in the field
 
 
 def _record(result: Result) -> dict[str, object]:
@@ -36,10 +41,18 @@ def _result(record: Mapping[str, Any]) -> Result:
         name.strip().lower(): "" if value is None else str(value).strip()
         for name, value in record.items()
     }
-    ratio, target = (float(cells[name]) if cells[name] else None for name in ("ratio", "target"))
+    # Files from version 1.0 lack these fields: their ratios are to stock.
+    cells = {"in_field": str(cells["column"] == STOCK), "fastest": STOCK, "floor": ""} | cells
+    ratio, target, floor = (
+        float(cells[n]) if cells[n] else None for n in ("ratio", "target", "floor")
+    )
+    correct, in_field = (cells[name].lower() == "true" for name in ("correct", "in_field"))
     point = Point._make([*(cells[name] for name in Point._fields[:-1]), int(cells["bytes"])])
-    correct = cells["correct"].lower() == "true"
-    return Result(point, cells["column"], float(cells["microseconds"]), ratio, target, correct)
+    Layout.parse(point.layout)
+    time = float(cells["microseconds"])
+    return Result(
+        point, cells["column"], time, ratio, target, correct, in_field, cells["fastest"], floor
+    )
 
 
 def _records(text: str) -> Iterable[Mapping[str, Any]]:
@@ -52,7 +65,7 @@ def _records(text: str) -> Iterable[Mapping[str, Any]]:
 def read(path: Path) -> list[Result]:
     try:
         results = [_result(record) for record in _records(path.read_text("utf-8-sig").strip())]
-    except (ValueError, KeyError, TypeError, AttributeError, csv.Error) as error:
+    except (BenchError, ValueError, KeyError, TypeError, AttributeError, csv.Error) as error:
         cause = f"it has no field {error}" if isinstance(error, KeyError) else error
         raise BenchError(f"{path} is not CSV or JSON as maint/bench writes it: {cause}") from error
     if not results:
@@ -60,37 +73,76 @@ def read(path: Path) -> list[Result]:
     return results
 
 
-def table_heading(columns: list[str]) -> str:
-    cells = (f"{name + ' us':>12}" + ("" if name == STOCK else " ratio") for name in columns)
-    return f"{'':<44}{'bytes':>7} {' '.join(cells)} target"
+def _line(series: str, size: str, cells: list[list[str]], columns: Columns, rest: list[str]) -> str:
+    """`cells` has a time and a ratio for each column; the field's ratios are left out."""
+    words = [f"{series:<{SERIES_WIDTH}}{size:>7}"]
+    for (name, in_field), (time, ratio) in zip(columns.items(), cells, strict=True):
+        words.append(time.rjust(max(12, len(name) + 3)))
+        words += [] if in_field else [ratio.rjust(5)]
+    fastest, floor, target, *flags = rest
+    words += [fastest.ljust(max(7, *map(len, columns))), floor.rjust(9), target.rjust(6)]
+    return " ".join(words + flags)
 
 
-def _cell(name: str, result: Result | None) -> str:
-    time = f"{result.microseconds:.2f}" if result else "-"
-    ratio = f"{result.ratio:.2f}" if result and result.ratio else "-"
-    return f"{time:>{max(12, len(name) + 3)}}" + ("" if name == STOCK else f" {ratio:>5}")
+def table_heading(columns: Columns) -> str:
+    cells = [[f"{name} us", "ratio"] for name in columns]
+    return _line("", "bytes", cells, columns, ["fastest", "floor us", "target"])
 
 
-def table_rows(results: Iterable[Result], columns: list[str]) -> list[str]:
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"
+
+
+def _row(point: Point, row: dict[str, Result], columns: Columns) -> str:
+    cells = [
+        [_figure(row[name].microseconds), _figure(row[name].ratio)] if name in row else ["-", "-"]
+        for name in columns
+    ]
+    ours = row.get(OURS) or next(iter(row.values()))
+    rest = [ours.fastest or "-", _figure(ours.floor), _figure(ours.target)]
+    rest += ["MISSED"] if ours.excess > 1 else []
+    rest += [f"WRONG:{name}" for name, result in row.items() if not result.correct]
+    return _line(point.series, format_size(point.bytes), cells, columns, rest)
+
+
+def table_rows(results: Iterable[Result], columns: Columns) -> list[str]:
     rows: dict[Point, dict[str, Result]] = {}
     for result in results:
         rows.setdefault(result.point, {})[result.column] = result
+    return [_row(point, row, columns) for point, row in rows.items()]
+
+
+def _mean(results: list[Result]) -> str:
+    mean = statistics.geometric_mean(result.ratio for result in results if result.ratio)
+    return f"{mean:.2f} over {len(results)} point{'s' * (len(results) > 1)}"
+
+
+def _means(compared: list[Result]) -> list[str]:
     lines = []
-    for point, row in rows.items():
-        cells = [_cell(name, row.get(name)) for name in columns]
-        cells += [f"{result.target:6.2f}" for result in row.values() if result.target]
-        cells += ["MISSED" for result in row.values() if result.excess > 1]
-        cells += [f"WRONG:{name}" for name, result in row.items() if not result.correct]
-        lines.append(f"{point.series:<44}{format_size(point.bytes):>7} {' '.join(cells)}")
+    for name in dict.fromkeys(result.column for result in compared):
+        own = [result for result in compared if result.column == name]
+        lines.append(f"geometric mean of {name}: {_mean(own)}")
+        if collectives := [r for r in own if r.target and targets.counts_in_mean(r.point)]:
+            goal = f"target {targets.MEAN_TARGET}"
+            lines.append(f"  collectives between hosts: {_mean(collectives)} ({goal})")
     return lines
 
 
-def summary(results: list[Result]) -> str:
-    judged = [result for result in results if result.excess]
-    missed = sorted((r for r in judged if r.excess > 1), key=lambda r: r.excess, reverse=True)
-    lines = [f"{len(judged) - len(missed)} of {len(judged)} targets met"]
-    lines += [
-        f"  {r.ratio:5.2f} against {r.target:.2f}: {r.point.series} {format_size(r.point.bytes)}"
-        for r in missed[:WORST_SHOWN]
+def _worst(results: Iterable[Result], badness: Callable[[Result], float]) -> list[str]:
+    return [
+        f"  {r.ratio:5.2f} of {r.fastest}'s time, target {_figure(r.target)}: "
+        f"{r.point.series} {format_size(r.point.bytes)}"
+        for r in sorted(results, key=badness, reverse=True)[:WORST_SHOWN]
     ]
+
+
+def summary(results: list[Result]) -> str:
+    compared = [r for r in results if not r.in_field and r.ratio and r.ratio > 0]
+    lines = _means(compared)
+    if ours := [result for result in compared if result.column == OURS]:
+        lines += ["worst ratios:", *_worst(ours, lambda result: result.ratio or 0)]
+    if judged := [result for result in ours if result.target]:
+        missed = [result for result in judged if result.excess > 1]
+        lines.append(f"{len(judged) - len(missed)} of {len(judged)} targets met")
+        lines += _worst(missed, lambda result: result.excess)
     return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""Results as an SVG: a panel for each case, with time relative to stock's over message size."""
+"""Results as an SVG: a panel for each case, with time relative to the field's over message size."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 from html import escape
 
-from .model import STOCK, BenchError, Result, format_size
+from .model import BenchError, Result, format_size
 
 COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
@@ -39,14 +39,14 @@ def _place(value: float, octaves: range, start: int, end: int) -> float:
     return start + (math.log2(value) - octaves[0]) / (len(octaves) - 1) * (end - start)
 
 
-def _panel(title: str, curves: Curves, colours: dict[str, str]) -> list[str]:
+def _panel(title: str, curves: Curves, colours: dict[str, str], label: str) -> list[str]:
     points = [point for curve in curves.values() for point in curve]
     sizes = _octaves([size for size, _ in points])
     ratios = _octaves([1, *(ratio for _, ratio in points)])
     parts = [
         _text((LEFT + RIGHT) / 2, TOP - 14, title, style='font-weight="bold"'),
         _text((LEFT + RIGHT) / 2, BOTTOM + 34, "bytes"),
-        _text(-(TOP + BOTTOM) / 2, 14, "time / stock plaintext", style='transform="rotate(-90)"'),
+        _text(-(TOP + BOTTOM) / 2, 14, label, style='transform="rotate(-90)"'),
     ]
     for octave in ratios:
         y = _place(2**octave, ratios, BOTTOM, TOP)
@@ -68,15 +68,18 @@ def _panel(title: str, curves: Curves, colours: dict[str, str]) -> list[str]:
     return parts
 
 
-def as_svg(results: Iterable[Result]) -> str:
+def as_svg(results: list[Result]) -> str:
     panels: dict[str, Curves] = {}
     colours: dict[str, str] = {}
-    for point, column, _, ratio, *_ in results:
-        if column != STOCK and point.bytes > 0 and ratio and 0 < ratio < math.inf:
+    for result in results:
+        point, column, ratio = result.point, result.column, result.ratio
+        if not result.in_field and point.bytes > 0 and ratio and 0 < ratio < math.inf:
             colours.setdefault(column, COLOURS[len(colours) % len(COLOURS)])
             panels.setdefault(point.series, {}).setdefault(column, []).append((point.bytes, ratio))
     if not panels:
-        raise BenchError("nothing to plot: no result has both a size and a ratio to stock")
+        raise BenchError("nothing to plot: no result has both a size and a ratio to the field")
+    field = list(dict.fromkeys(result.column for result in results if result.in_field))
+    label = f"time / {field[0]}'s" if len(field) == 1 else "time / the field's fastest"
 
     width = WIDTH * min(len(panels), PANELS_PER_ROW)
     parts = []
@@ -89,7 +92,7 @@ def as_svg(results: Iterable[Result]) -> str:
     for index, (title, curves) in enumerate(panels.items()):
         row, place = divmod(index, PANELS_PER_ROW)
         parts.append(f'<g transform="translate({place * WIDTH},{top + row * HEIGHT})">')
-        parts += [*_panel(title, curves, colours), "</g>"]
+        parts += [*_panel(title, curves, colours, label), "</g>"]
     height = top + HEIGHT * math.ceil(len(panels) / PANELS_PER_ROW)
     opening = (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '

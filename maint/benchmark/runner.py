@@ -2,78 +2,38 @@
 
 from __future__ import annotations
 
-import os
+import json
 import shlex
-import statistics
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from . import applications, osu, suites, timing
-from .model import OURS, ROOT, STOCK, BenchError, Column, Job, Point, Result, Timing
-
-ALGORITHM = "MPIR_CVAR_ENCRYPT_ALLREDUCE"
-WIRE = "MPIR_CVAR_ENCRYPT_WIRE"
-ELAPSED = "elapsed seconds: "
-# The clock runs inside the cluster, so that making the hosts does not count.
-STOPWATCH = ["bash", "-c", f'LC_NUMERIC=C TIMEFORMAT="{ELAPSED}%R"; time "$@"', "bash"]
-# Not -genv, which cannot stop Hydra from telling MPICH's ch3 device to use the head's interface.
-WITH_SETTINGS = [
-    *("sh", "-c"),
-    "unset MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE; "
-    'until [ "$1" = -- ]; do export "$1"; shift; done; shift; exec "$@"',
-    "sh",
-]
-
-
-class JobError(BenchError):
-    """A job ended without its timings."""
+from . import applications, launching, osu, ranking, targets, timing
+from .model import OURS, Column, Job, JobError, Layout, Point, Result, Timing
 
 
 @dataclass
 class Runner:
     columns: list[Column]
-    seconds: float  # for each point
     timeout: int  # for each job
     python: str
     verbose: bool
     failed: bool = False
 
-    def _environment(self, job: Job, column: Column) -> dict[str, str]:
-        settings = {"LD_LIBRARY_PATH": str(column.prefix / "lib")}
-        if job.algorithm and column.is_product:
-            settings[ALGORITHM] = job.algorithm
-        settings |= column.settings
-        if settings.get(WIRE, "").lower() == "ucx":
-            settings.setdefault("UCX_TLS", "tcp")  # simulated hosts have no RDMA device
-            settings.setdefault("MPIR_CVAR_ENCRYPT_UCX_TCP", "1")
-        threads = job.layout.ranks * (2 if "threads" in job.cases else 1)
-        if threads > len(os.sched_getaffinity(0)) and not column.is_product:
-            preloads = f"{settings.get('LD_PRELOAD', '')} {timing.yield_library()}"
-            settings["LD_PRELOAD"] = preloads.strip()
-        return settings
-
     def _program(self, job: Job, column: Column) -> list[str]:
-        if job.interface == "app":
-            return applications.command(job)
-        if job.interface == "osu":
-            return osu.command(job)
-        return timing.command(job, column, self.seconds, self.python)
+        if not job.program:
+            return timing.command(job, column, self.python)
+        source = applications if job.interface == "app" else osu
+        return [str(column.own_build(job.program)), *source.arguments(job)]
 
-    def _command(self, job: Job, column: Column) -> list[str]:
-        command = [str(ROOT / "maint/cluster"), "--hosts", str(job.layout.hosts)]
-        command += ["--rate", job.link] if job.link else []
-        command += [*STOPWATCH, "timeout", "--foreground", "--kill-after=5", str(self.timeout)]
-        command += [str(column.prefix / "bin/mpiexec"), "-n", str(job.layout.ranks)]
-        command += ["-ppn", str(job.layout.ranks_per_host)]
-        settings = [f"{name}={value}" for name, value in self._environment(job, column).items()]
-        return [*command, *WITH_SETTINGS, *settings, "--", *self._program(job, column)]
-
-    def _time(self, job: Job, column: Column) -> list[Timing]:
-        command = self._command(job, column)
+    def _start(
+        self, job: Job, column: Column, program: list[str]
+    ) -> subprocess.CompletedProcess[str]:
+        command = launching.command(job, column, program, self.timeout)
         if self.verbose:
             print(shlex.join(command), file=sys.stderr)
-        done = subprocess.run(
+        return subprocess.run(
             command,
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -81,51 +41,68 @@ class Runner:
             errors="replace",
             check=False,
         )
-        errors, _, elapsed = done.stderr.rpartition(ELAPSED)
+
+    def _time(self, job: Job, column: Column) -> list[Timing]:
+        job = replace(job, cases=launching.runnable_cases(job, column))
+        if not job.cases:
+            return []
+        done = self._start(job, column, self._program(job, column))
+        errors, _, elapsed = done.stderr.rpartition(launching.ELAPSED)
         if job.interface == "app" and done.returncode == 0:
             timings = applications.parse(job, done.stdout, float(elapsed.split()[0]))
         elif job.interface == "osu":
             timings = osu.parse(job, done.stdout)
         else:
             timings = timing.parse(done.stdout)
-        wrong = any(not entry.correct for entry in timings)
-        if not timings or (done.returncode != 0 and not wrong):
+        if not timings or (done.returncode != 0 and timing.WRONG_RESULTS not in errors):
             late = f" (over --timeout of {self.timeout} s)" if done.returncode == 124 else ""
             raise JobError(
                 f"{column.name} failed with status {done.returncode}{late}:\n"
-                f"  {shlex.join(command)}\n{done.stdout[-1000:]}{(errors or elapsed)[-2000:]}"
+                f"  {shlex.join(done.args)}\n{done.stdout[-1000:]}{(errors or elapsed)[-2000:]}",
+                timings,
             )
         return timings
 
-    def _sample(self, job: Job) -> dict[Point, dict[str, list[Timing]]]:
-        samples: dict[Point, dict[str, list[Timing]]] = {}
+    def _sample(self, job: Job) -> ranking.Samples:
+        samples: ranking.Samples = {}
         columns = list(self.columns)
         for _ in range(job.rounds):
             for column in list(columns):
                 try:
                     timings = self._time(job, column)
                 except JobError as error:
-                    # The other columns and jobs are still worth having.
                     print(f"maint/bench: {error}", file=sys.stderr)
                     self.failed = True
                     columns.remove(column)
-                    continue
+                    timings = error.timings
                 place = (str(job.layout), job.link, job.interface, job.algorithm)
                 for entry in timings:
                     point = Point(*place, entry.case, entry.type, entry.op, entry.bytes)
                     samples.setdefault(point, {}).setdefault(column.name, []).append(entry)
             columns.reverse()  # so that a machine's drift favours nobody
-        return samples
+        order = {case: index for index, case in enumerate(job.cases)}  # a column may lack some
+        return dict(sorted(samples.items(), key=lambda item: order.get(item[0].case, 0)))
+
+    @cached_property
+    def _cipher_speed(self) -> targets.CipherSpeed | None:
+        """From our column's own installation and settings, which choose the provider."""
+        ours = next(column for column in self.columns if column.name == OURS)
+        program = [str(ours.prefix / "bin/empich"), "info", "--format", "json"]
+        done = self._start(Job(Layout(1, 1), ()), ours, program)
+        try:
+            speed = json.loads(done.stdout)["speed"]
+            return targets.CipherSpeed(speed["bytes_per_second"], speed["small_record_ns"])
+        except (ValueError, KeyError):
+            cause = done.stderr.rpartition(launching.ELAPSED)[0]
+            problem = f"no cipher floor, as '{shlex.join(program)}' gave no speed"
+            print(f"maint/bench: {problem}\n{cause}".rstrip(), file=sys.stderr)
+            return None
+
+    def _floor_at(self, point: Point) -> float | None:
+        speed = self._cipher_speed if targets.has_floor(point) else None
+        return targets.cipher_floor(point, speed) if speed else None
 
     def run(self, job: Job) -> list[Result]:
-        results = []
-        for point, row in self._sample(job).items():
-            medians = {name: statistics.median(t.microseconds for t in row[name]) for name in row}
-            stock = medians.get(STOCK)
-            for name, median in medians.items():
-                ratio = round(median / stock, 4) if stock else None
-                target = suites.target_for(point) if name == OURS else None
-                correct = all(entry.correct for entry in row[name])
-                self.failed |= not correct
-                results.append(Result(point, name, round(median, 4), ratio, target, correct))
+        results = ranking.rank(self._sample(job), self.columns, self._floor_at)
+        self.failed |= not all(result.correct for result in results)
         return results

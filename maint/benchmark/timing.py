@@ -11,19 +11,23 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from .model import BUILD, ROOT, BenchError, Column, Job, Timing
+from .model import BUILD, ROOT, Column, Job, JobError, Kind, Timing
 
 HERE = Path(__file__).resolve().parent
 TOOLS = ROOT / "src/tools"
 SHARED = [ROOT / "src/base/size.h", *TOOLS.glob("cli.[ch]"), *sorted(TOOLS.glob("bench/*.[ch]"))]
 BINDINGS = [*SHARED, HERE / "bindings.c", HERE / "bindings.h"]
+WRONG_RESULTS = "some calls gave wrong results"  # said only by a run that reached its end
 FLAGS = ["-O2", "-g", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT / 'src'}"]
 
+# A packaged MPI's wrappers name the packager's compilers, which are seldom installed.
+COMPILERS = {"MPICH_CC": "cc", "OMPI_CC": "cc", "MPICH_FC": "gfortran", "OMPI_FC": "gfortran"}
 
-def _build(compiler: Path, sources: list[Path], *flags: str) -> Path:
+
+def _build(compiler: Path, sources: list[Path], environment: dict[str, str], *flags: str) -> Path:
     """Compiles once for each state of the compiler and the sources."""
     if not compiler.exists():
-        raise BenchError(f"{compiler} does not exist, so this column cannot run the case")
+        raise JobError(f"{compiler} does not exist, so this column cannot run the case")
     digest = hashlib.sha256(repr((compiler, flags)).encode())
     for path in (compiler, *sources):
         digest.update(path.read_bytes())
@@ -33,30 +37,36 @@ def _build(compiler: Path, sources: list[Path], *flags: str) -> Path:
         with tempfile.TemporaryDirectory(dir=output.parent) as folder:
             inputs = [str(path) for path in sources if path.suffix != ".h"]
             command = [str(compiler), *FLAGS, *flags, *inputs, "-o", "built"]
-            done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+            done = subprocess.run(
+                command, cwd=folder, env=environment, capture_output=True, text=True, check=False
+            )
             if done.returncode != 0:
-                raise BenchError(f"{compiler} cannot build the benchmark:\n{done.stderr}")
+                raise JobError(f"{compiler} cannot build the benchmark:\n{done.stderr}")
             os.replace(Path(folder, "built"), output)
     return output
 
 
 @cache
 def yield_library() -> Path:
-    return _build(Path(shutil.which("cc") or "cc"), [HERE / "yield.c"], "-shared", "-fPIC")
+    return _build(
+        Path(shutil.which("cc") or "cc"), [HERE / "yield.c"], dict(os.environ), "-shared", "-fPIC"
+    )
 
 
 def _program(interface: str, column: Column, python: str) -> list[str]:
     mpicc = column.prefix / "bin/mpicc"
+    environment = ({} if column.kind is Kind.ENCRYPTED_MPICH else COMPILERS) | dict(os.environ)
     if interface == "fortran":
         sources = [*BINDINGS, HERE / "fortran_main.c", HERE / "calls.f90"]
-        return [str(_build(column.prefix / "bin/mpifort", sources))]
+        return [str(_build(column.prefix / "bin/mpifort", sources, environment))]
     if interface == "python":
-        return [python, str(HERE / "calls.py"), str(_build(mpicc, BINDINGS, "-shared", "-fPIC"))]
-    return [str(_build(mpicc, [*SHARED, HERE / "main.c"]))]
+        library = _build(mpicc, BINDINGS, environment, "-shared", "-fPIC")
+        return [python, str(HERE / "calls.py"), str(library)]
+    return [str(_build(mpicc, [*SHARED, HERE / "main.c"], environment))]
 
 
-def command(job: Job, column: Column, seconds: float, python: str) -> list[str]:
-    options = ["--format=csv", f"--time={seconds}", f"--types={job.types}", f"--ops={job.ops}"]
+def command(job: Job, column: Column, python: str) -> list[str]:
+    options = ["--format=csv", f"--time={job.seconds}", f"--types={job.types}", f"--ops={job.ops}"]
     if job.sizes:
         options.append(f"--sizes={job.sizes}")
     return [*_program(job.interface, column, python), *options, "--", *job.cases]
