@@ -38,7 +38,8 @@ static bool pmi_is_sealed(void)
 static void name_service(publication *p, const char *service, entry_text label)
 {
     uint8_t bytes[EM_KEY_BYTES];
-    em_hash(p->service_hash, service, strlen(service), NULL, 0);
+    const char *job = em_job_secret_id(); /* jobs may share a key file */
+    em_hash(p->service_hash, job, strlen(job) + 1, service, strlen(service));
     em_job_secret_derive(bytes, "service name", p->service_hash, EM_HASH_BYTES);
     em_hex_encode(label, bytes, sizeof bytes);
 }

@@ -54,6 +54,11 @@ const em_job_secret *em_job_secret_start(em_error *error)
     return NULL;
 }
 
+const char *em_job_secret_id(void)
+{
+    return secret.job_id;
+}
+
 void em_job_secret_derive(uint8_t key[EM_KEY_BYTES], const char *label, const void *context,
                           size_t context_size)
 {

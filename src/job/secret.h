@@ -14,6 +14,9 @@
  * life of the process, through all its sessions. Returns NULL on failure. */
 const em_job_secret *em_job_secret_start(em_error *error);
 
+/* The name of the job that holds it. */
+const char *em_job_secret_id(void);
+
 /* Gives the key for one use of the secret. See em_derive_key. */
 void em_job_secret_derive(uint8_t key[EM_KEY_BYTES], const char *label, const void *context,
                           size_t context_size);

@@ -148,7 +148,8 @@ static int run(exchange *x, bool wants_munge, em_error *why_none, em_error *erro
     const char *text = is_vouched_for ? credential : NO_CREDENTIAL;
     if (put("credential", rank, text, strlen(text), error) || barrier(error))
         return -1;
-    if (!get_credential(0, credential)) {
+    /* Rank 0 does not ask PMI what it said, so the network cannot turn the job to a key file. */
+    if (rank == 0 ? !is_vouched_for : !get_credential(0, credential)) {
         (void)em_fail(why_none, "MUNGE cannot vouch for this job's keys (%s)", cause.text);
         return 0;
     }

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <sys/types.h>
 
 #include "base/bytes.h"
 #include "keys/slurm_config.h"
@@ -50,6 +50,20 @@ static const char *open_client(munge_client *munge)
     return NULL;
 }
 
+/* This user as the daemon sees it, which in a user namespace is not what geteuid says. */
+static bool find_own_uid(const munge_client *munge, uid_t *uid)
+{
+    static uid_t known = (uid_t)-1;
+    char *probe = NULL;
+    uid_t maker;
+    if (known == (uid_t)-1 && munge->encode(&probe, munge->context, NULL, 0) == 0 &&
+        munge->decode(probe, munge->context, NULL, NULL, &maker, NULL) == DECODED)
+        known = maker;
+    free(probe);
+    *uid = known;
+    return known != (uid_t)-1;
+}
+
 static void name_subject(uint8_t subject[EM_HASH_BYTES], const char *job, uint32_t id)
 {
     uint8_t prefix[] = "empich public key\0....";
@@ -68,9 +82,11 @@ int em_munge_vouch(char credential[EM_CREDENTIAL_MAX_BYTES], const char *job, ui
     name_subject(payload.subject, job, id);
     memcpy(payload.public_key, public_key, EM_PUBLIC_KEY_BYTES);
     char *text = NULL;
+    uid_t user;
     int result = 0;
-    if (munge.ctx_set(munge.context, OPTION_CIPHER, CIPHER_AES256) ||
-        munge.ctx_set(munge.context, OPTION_READER, geteuid()) ||
+    if (!find_own_uid(&munge, &user) ||
+        munge.ctx_set(munge.context, OPTION_CIPHER, CIPHER_AES256) ||
+        munge.ctx_set(munge.context, OPTION_READER, user) ||
         munge.encode(&text, munge.context, &payload, sizeof payload))
         result = em_fail(error, "MUNGE: %s", munge.ctx_strerror(munge.context));
     else if (snprintf(credential, EM_CREDENTIAL_MAX_BYTES, "%s", text) >= EM_CREDENTIAL_MAX_BYTES)
@@ -92,15 +108,17 @@ int em_munge_verify(uint8_t public_key[EM_PUBLIC_KEY_BYTES], const char *job, ui
     name_subject(subject, job, id);
     statement *payload = NULL;
     int size = 0, result = 0;
-    uid_t maker = (uid_t)-1;
-    int status = munge.decode(credential, munge.context, (void **)&payload, &size, &maker, NULL);
+    uid_t user, maker = (uid_t)-1;
+    int status = find_own_uid(&munge, &user) ? munge.decode(credential, munge.context,
+                                                            (void **)&payload, &size, &maker, NULL)
+                                             : UNREACHABLE;
     if (status == UNREACHABLE)
         result = em_fail(error, "MUNGE: %s", munge.ctx_strerror(munge.context));
     else if (status != DECODED && status != EXPIRED && status != FROM_THE_FUTURE &&
              status != REPLAYED)
         result = em_fail(error, "authentication failed: MUNGE refused the credential: %s",
                          munge.ctx_strerror(munge.context));
-    else if (maker != geteuid())
+    else if (maker != user)
         result = em_fail(error, "authentication failed: the credential is another user's (uid %u)",
                          (unsigned)maker);
     else if (size != sizeof *payload || memcmp(payload->subject, subject, sizeof subject) != 0)

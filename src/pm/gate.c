@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -31,8 +32,10 @@ enum { LISTENER, ANNOUNCEMENTS, OWN_FDS };
 
 typedef struct {
     int listener, admitted;
-    int announcements[2]; /* a pipe from Hydra's thread */
-    bool resting, warned; /* after running out of descriptors */
+    int announcements[2];         /* a pipe from Hydra's thread */
+    bool resting, warned;         /* after running out of descriptors */
+    atomic_bool hydra_has_polled; /* since the last tick */
+    atomic_bool misses_a_proxy;
     const em_tunnel_config *config;
     uint32_t proxy_count;
     proxy *proxies;
@@ -90,35 +93,30 @@ static void admit(port *g, em_tunnel *tunnel)
         close(local);
 }
 
-/* A proxy says hello once, so a second hello with its id is a replay. */
-static bool is_first_claim(const port *g, const em_tunnel *tunnel)
+static bool has_been_answered(const port *g, uint32_t proxy_id)
 {
-    if (tunnel->proxy_id >= g->proxy_count || g->proxies[tunnel->proxy_id].state == ADMITTED)
-        return false;
-    for (size_t i = 0; i < g->count; i++) {
-        const em_tunnel *other = g->tunnels[i];
-        if (other != tunnel && other->proxy_id == tunnel->proxy_id &&
-            (other->state == EM_TUNNEL_AWAITS_KEY || other->state == EM_TUNNEL_AWAITS_PROOF))
-            return false;
-    }
-    return true;
+    for (size_t i = 0; i < g->count; i++)
+        if (g->tunnels[i]->proxy_id == proxy_id && g->tunnels[i]->state == EM_TUNNEL_AWAITS_PROOF)
+            return true;
+    return g->proxies[proxy_id].state == ADMITTED;
 }
 
+/* Several hellos may claim one id, as whoever sees the ticket can make a claim. A proxy says hello
+ * once, so any that follows one that verified is a replay. */
 static void answer_if_possible(port *g, em_tunnel *tunnel)
 {
+    uint32_t id = tunnel->proxy_id;
     if (tunnel->state != EM_TUNNEL_AWAITS_KEY)
         return;
-    const proxy *claimed = &g->proxies[tunnel->proxy_id];
-    if (g->config->terms.key || claimed->state == EXPECTED)
-        em_tunnel_answer(tunnel, claimed->public_key);
+    if (id >= g->proxy_count || has_been_answered(g, id))
+        tunnel->state = EM_TUNNEL_REJECTED;
+    else if (g->config->terms.key || g->proxies[id].state == EXPECTED)
+        em_tunnel_answer(tunnel, g->proxies[id].public_key);
 }
 
 static void step(port *g, em_tunnel *tunnel)
 {
-    bool awaited_hello = tunnel->state == EM_TUNNEL_AWAITS_HELLO;
     em_tunnel_step(tunnel);
-    if (awaited_hello && tunnel->state == EM_TUNNEL_AWAITS_KEY && !is_first_claim(g, tunnel))
-        tunnel->state = EM_TUNNEL_REJECTED;
     answer_if_possible(g, tunnel);
 }
 
@@ -136,32 +134,37 @@ static void take_announcement(port *g)
 
 static void count_second(port *g)
 {
+    /* A key that Hydra is too busy to read, as while it starts many launchers, is not late. */
+    bool keys_are_read = atomic_exchange(&g->hydra_has_polled, false);
+    for (size_t i = 0; i < g->count; i++)
+        if (keys_are_read || g->tunnels[i]->state != EM_TUNNEL_AWAITS_KEY)
+            em_tunnel_tick(g->tunnels[i]);
+    for (uint32_t id = 0; id < g->proxy_count && !g->misses_a_proxy; id++) {
+        proxy *p = &g->proxies[id];
+        if (p->state == EXPECTED && ++p->waited > em_tunnel_wait_limit(g->config)) {
+            em_complain("proxy %u has started, but its handshake with mpiexec did not finish. "
+                        "Check the network between them, -iface and MPIR_CVAR_ENCRYPT_TIMEOUT",
+                        (unsigned)id);
+            g->misses_a_proxy = true;
+        }
+    }
     g->resting = false;
-    for (uint32_t id = 0; id < g->proxy_count; id++)
-        if (g->proxies[id].state == EXPECTED &&
-            ++g->proxies[id].waited > em_tunnel_wait_limit(g->config))
-            em_give_up("proxy %u has started, but its handshake with mpiexec did not finish. Check "
-                       "the network between them, -iface and MPIR_CVAR_ENCRYPT_TIMEOUT",
-                       (unsigned)id);
 }
 
-static void serve(port *g, em_tunnel *tunnel, bool ready, bool tick)
+static void serve(port *g, em_tunnel *tunnel)
 {
-    if (ready)
-        step(g, tunnel);
+    step(g, tunnel);
     if (tunnel->state == EM_TUNNEL_VERIFIED)
         admit(g, tunnel);
-    if (tick)
-        em_tunnel_tick(tunnel);
 }
 
 static void accept_one(port *g)
 {
     int wire = accept4(g->listener, NULL, NULL, SOCK_CLOEXEC);
     if (wire < 0) {
-        if ((errno == EMFILE || errno == ENFILE) && !evict_any(g)) {
+        if ((errno == EMFILE || errno == ENFILE) && !evict(g, EM_TUNNEL_AWAITS_HELLO, 0)) {
             warn_of_shortage(g);
-            g->resting = true;
+            g->resting = !evict_any(g);
         }
         return;
     }
@@ -196,7 +199,8 @@ static void *run(void *argument)
         bool tick = em_relay_wait(g->fds, OWN_FDS + EM_TUNNEL_POLL_FDS * g->count, &last_tick);
 
         for (size_t i = 0; i < g->count; i++, fds += EM_TUNNEL_POLL_FDS)
-            serve(g, g->tunnels[i], fds[0].revents || fds[1].revents, tick);
+            if (fds[0].revents || fds[1].revents)
+                serve(g, g->tunnels[i]);
         if (tick)
             count_second(g);
         if (g->fds[ANNOUNCEMENTS].revents)
@@ -236,6 +240,12 @@ void em_gate_expect(uint32_t proxy_id, const uint8_t public_key[EM_PUBLIC_KEY_BY
     memcpy(news.public_key, public_key, EM_PUBLIC_KEY_BYTES);
     if (TEMP_FAILURE_RETRY(write(control_port.announcements[1], &news, sizeof news)) < 0)
         em_give_up("mpiexec cannot reach its control port's thread: %s", strerror(errno));
+}
+
+bool em_gate_poll(void)
+{
+    control_port.hydra_has_polled = true;
+    return !control_port.misses_a_proxy;
 }
 
 int em_gate_admit(int gate)

@@ -20,6 +20,7 @@ static em_job_secret secret, own_key; /* the second is a private key, or a key f
 static uint8_t public_key[EM_PUBLIC_KEY_BYTES];
 static em_tunnel_config tunnels;
 static int proxies;
+static bool has_refused_a_key;
 
 /* By the descriptor of a launcher's standard output. */
 static em_announcement_filter **filters;
@@ -149,9 +150,17 @@ static void expect_proxy(uint32_t id, const char *text)
     uint8_t key[EM_PUBLIC_KEY_BYTES];
     if (ticket.trust == EM_TRUST_KEY_FILE)
         return;
-    if (em_public_key_read(key, &ticket, id, text, &error))
-        em_give_up("mpiexec cannot trust proxy %u's key: %s", (unsigned)id, error.text);
-    em_gate_expect(id, key);
+    if (em_public_key_read(key, &ticket, id, text, &error) == 0) {
+        em_gate_expect(id, key);
+        return;
+    }
+    em_complain("mpiexec cannot trust proxy %u's key: %s", (unsigned)id, error.text);
+    has_refused_a_key = true;
+}
+
+bool em_mpiexec_can_start(void)
+{
+    return em_gate_poll() && !has_refused_a_key;
 }
 
 static void print_output(const char *bytes, size_t size)

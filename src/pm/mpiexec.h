@@ -28,6 +28,10 @@ void em_mpiexec_send_secret(int local_socket);
  * keys. Returns false once it has ended. */
 bool em_mpiexec_read_launcher(int fd);
 
+/* Call it from the main loop, about once a second. Returns false, with the reason printed, once a
+ * proxy is sure not to connect. */
+bool em_mpiexec_can_start(void);
+
 /* MPIR_CVAR_ENCRYPT_TIMEOUT, in seconds. */
 int em_mpiexec_timeout(void);
 

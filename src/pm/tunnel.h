@@ -22,8 +22,8 @@
 #define EM_TUNNEL_MAX_FRAME (EM_TUNNEL_MAX_BODY + EM_RECORD_OVERHEAD)
 #define EM_TUNNEL_POLL_FDS 2
 
-/* The proxy's id and a check, which tell mpiexec whose public key the hello needs. The check keeps
- * strangers from taking that proxy's place while mpiexec waits for the key. */
+/* The proxy's id and a check, which tell mpiexec whose public key the hello needs. Without the
+ * ticket, a stranger cannot take up one of the places in which hellos wait for their keys. */
 #define EM_CLAIM_BYTES 16
 
 typedef struct {

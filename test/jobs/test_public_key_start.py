@@ -66,13 +66,32 @@ def test_a_launchers_own_output_arrives_whole(cluster):
     assert job.output == "empich-half a lineempich-"
 
 
-def test_a_key_may_arrive_after_its_proxy(cluster):
-    gated = f'{SSH} "$@" | {{ read -r line; touch held; until [ -e go ]; do sleep 0.05; done; '
-    late = script(cluster, "late", gated + 'echo "$line"; cat; }')
-    job = cluster.start(mpiexec_command("launched", [2], "init", options=["-launcher-exec", late]))
-    eventually(lambda: "bytes_received:68" in cluster.run(["ss", "-Hnti"]).output, "the hello")
-    (cluster.folder / "go").touch()
+def test_a_hello_waits_for_its_key_beside_a_squatters(cluster):
+    """Another user of the host can read the ticket with ps, and claim the proxy's id first."""
+    steps = f"""
+        wait_for() {{ until [ -e "$1" ]; do sleep 0.05; done; }}
+        echo "$@" >words; mv words arguments; wait_for start
+        {SSH} "$@" | {{ wait_for speak; cat; }}
+    """
+    options = ["-launcher-exec", script(cluster, "slow", steps)]
+    job = cluster.start(mpiexec_command("launched", [2], "init", options=options))
+    eventually((cluster.folder / "arguments").exists, "the launcher")
+    arguments = (cluster.folder / "arguments").read_text()
+    port, job_id, key = re.search(r":(\d+) --encryption 2,(\w+),.*?key:(\w+)", arguments).groups()
+    claim = reference.claim(bytes.fromhex(key), 0, job_id.encode())
+    (cluster.folder / "hello").write_bytes(claim + b"x" * reference.HELLO_BYTES)
+    squatter = cluster.start(
+        ["bash", "-c", f"exec 3<>/dev/tcp/head/{port}; cat hello >&3; cat <&3"]
+    )
+
+    def waiting_hellos():
+        return cluster.run(["ss", "-Hnti", "state", "established"]).output.count("received:68 ")
+
+    for count, signal in (1, "start"), (2, "speak"):
+        eventually(lambda count=count: waiting_hellos() == count, "a hello")
+        (cluster.folder / signal).touch()
     expect_sums(finish(job), 2)
+    assert finish(squatter).output == ""
 
 
 @pytest.mark.parametrize(

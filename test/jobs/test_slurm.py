@@ -109,6 +109,30 @@ def test_only_this_users_credential_for_this_job_counts(slurm, place):
         expect_refusal(forged(slurm, place, fault), "authentication failed", cause)
 
 
+def test_a_credential_is_encrypted_for_its_user_and_may_be_late(slurm):
+    expect_sums(forged(slurm, "ticket", "expired"), 4)
+    expect_sums(forged(slurm, "ticket", "reissued"), 4)
+    unmunge = ["unmunge", "--socket=/run/munge.socket"]
+    as_nobody = ["setpriv", "--reuid=65534", *unmunge]
+    ours, open_to_all = (slurm.folder / f"kept-ticket{s}" for s in (".original", ""))
+    assert "aes256" in slurm.run(unmunge, stdin=ours.read_text(), check=False).output
+    assert "Unauthorized" in slurm.run(as_nobody, stdin=ours.read_text(), check=False).text
+    assert "LENGTH" in slurm.run(as_nobody, stdin=open_to_all.read_text(), check=False).text
+
+
+def test_ranks_may_have_another_uid_in_a_container(slurm):
+    container = ["unshare", "--map-user=1234", "--map-group=1234"]
+    expect_sums(slurm.run([*LAUNCHERS["pmi2"], *container, program("launched"), "init"]), 4)
+
+
+def test_the_network_cannot_turn_a_job_to_the_key_file(slurm):
+    env = {"XDG_CONFIG_HOME": keygen(slurm, "old/empich/key").parents[1]}
+    forger = [sys.executable, FORGER.with_name("forge_pmi.py"), "0,1,2,3"]
+    forger += [rf"(get_result.*value=){b'MUNGE'.hex()}\w+", rf"\g<1>{b'none'.hex()}"]
+    command = [*LAUNCHERS["pmi2"], *forger, program("launched"), "init"]
+    expect_refusal(slurm.run(command, env=env, check=False), "rank 0 cannot trust rank 1")
+
+
 def test_a_changed_secret_is_refused(slurm):
     forger = [sys.executable, FORGER.with_name("forge_pmi.py"), "2"]
     forger += [r"(get_result.*value=\w{144})\w{16}\b", r"\1" + "a" * 16]

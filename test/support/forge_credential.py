@@ -4,6 +4,7 @@ Runs srun, or for the place "pmi" a rank, and replaces the MUNGE credentials tha
 "ticket", "announcement" or "pmi". FAULT says by what:
 
     reissued        the same statement, by the same user; it is also kept for another-job
+    expired         the same, once it has outlived the one second that it was given
     another-user    the same statement, by the user nobody
     another-job     the one that was kept
     altered         the credential with one character changed
@@ -12,12 +13,14 @@ Runs srun, or for the place "pmi" a rank, and replaces the MUNGE credentials tha
 import re
 import subprocess
 import sys
+import time
 import urllib.parse
 from pathlib import Path
 
 from forge_pmi import run_rank
 
 SOCKET = "--socket=/run/munge.socket"
+EXPIRED = 15
 place, fault, *command = sys.argv[1:]
 kept = Path(f"kept-{place}")
 
@@ -30,10 +33,22 @@ def forge(credential):
     # unmunge gives the payload even where it fails, because another rank has decoded it already.
     unmunge = ["unmunge", SOCKET, "--metadata=/dev/null"]
     statement = subprocess.run(unmunge, input=credential.encode(), capture_output=True).stdout
+    life = ["--ttl=1"] if fault == "expired" else []
     user = 65534 if fault == "another-user" else 0
-    issued = subprocess.check_output(["munge", SOCKET], input=statement, user=user).decode().strip()
+    issued = (
+        subprocess.check_output(["munge", SOCKET, *life], input=statement, user=user)
+        .decode()
+        .strip()
+    )
     if fault == "reissued":
         kept.write_text(issued)
+        kept.with_suffix(".original").write_text(credential)
+    while (
+        life
+        and subprocess.run(unmunge, input=issued.encode(), capture_output=True).returncode
+        != EXPIRED
+    ):
+        time.sleep(0.2)
     return issued
 
 

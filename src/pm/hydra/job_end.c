@@ -302,6 +302,8 @@ void em_job_wait(int time_limit)
         if (time_limit > 0 && em_now() > deadline) {
             HYDU_dump(stdout, "APPLICATION TIMED OUT, TIMEOUT = %ds\n", time_limit);
             hydra_cause = "the job reached MPIEXEC_TIMEOUT";
+        } else if (!em_mpiexec_can_start()) {
+            note_failure(EXIT_FAILURE);
         } else {
             serve(1);
         }
