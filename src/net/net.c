@@ -155,11 +155,6 @@ bool em_net_progress(em_net *net)
     return worked;
 }
 
-bool em_net_is_in_progress(const em_net *net)
-{
-    return net->in_progress;
-}
-
 bool em_net_is_sending(const em_net *net)
 {
     return net->unreported > 0;

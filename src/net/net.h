@@ -27,11 +27,9 @@ void em_net_dial_with(em_net *net, const uint8_t job_value[EM_JOB_VALUE_BYTES]);
  * whose cookie the caller may still set, and reports it to `sent` later. The header is copied. */
 em_message *em_net_send(em_net *net, em_peer_id to, const em_message *message);
 
-/* Does what can be done without blocking, and returns true if that was anything. */
+/* Does what can be done without blocking, and returns true if that was anything. Called from a
+ * callback, it does nothing. */
 bool em_net_progress(em_net *net);
-
-/* True inside em_net_progress, where a further call to it does nothing. */
-bool em_net_is_in_progress(const em_net *net);
 
 /* True while a message is queued, partly sent or not yet reported to `sent`. */
 bool em_net_is_sending(const em_net *net);
