@@ -1,7 +1,7 @@
 """external32, status counts and callers' buffers, each with stock MPICH's fault."""
 
 import pytest
-from harness import run
+from harness import program, run
 from stock_faults import expect_stock_to_fail
 
 FAULTS = {
@@ -31,4 +31,6 @@ def test_error_strings_in_short_lines():
 
 @pytest.mark.parametrize("case", FAULTS)
 def test_stock_has_the_fault(case):
-    expect_stock_to_fail("datatypes", [1, 1], case, reason=FAULTS[case])
+    expect_stock_to_fail(
+        program("datatypes", True, ("-DSTOCK",)), [1, 1], case, reason=FAULTS[case]
+    )

@@ -46,11 +46,13 @@ def test_stock_hangs(case):
     expect_stock_to_hang("files", [2, 2], case, after=HANGS[case])
 
 
-@pytest.mark.parametrize(
-    "case",
-    [*LARGE_FAULTS, *(pytest.param(c, marks=pytest.mark.full) for c in ("other_reads", "writes"))],
-)
-def test_over_4_gib(case):
+def test_writing_over_4_gib():
+    assert run("large_files", [2], "writes", timeout=300).output == "done\n"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("case", [*LARGE_FAULTS, "other_reads"])
+def test_reading_over_4_gib(case):
     assert run("large_files", [2], case, timeout=300).output == "done\n"
 
 

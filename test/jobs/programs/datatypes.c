@@ -180,6 +180,23 @@ static void set_elements(void)
     MPI_Type_free(&one);
 }
 
+#ifndef STOCK
+static void statuses_of_mpi_f08(void)
+{
+    MPI_Status status = {.MPI_SOURCE = 3, .MPI_TAG = 4}, back;
+    MPI_F08_status first, second;
+    MPI_Fint array[MPI_F_STATUS_SIZE];
+    int count;
+    MPI_Status_set_elements(&status, MPI_INT, 5);
+    MPI_Status_c2f08(&status, &first);
+    MPI_Status_f082f(&first, array);
+    MPI_Status_f2f08(array, &second);
+    MPI_Status_f082c(&second, &back);
+    MPI_Get_count(&back, MPI_INT, &count);
+    EXPECT(first.MPI_SOURCE == 3 && array[MPI_F_TAG] == 4 && back.MPI_TAG == 4 && count == 5);
+}
+#endif
+
 static void extent_of_fortran_types(void)
 {
     MPI_Datatype members[] = {MPI_COMPLEX, MPI_DOUBLE_COMPLEX, MPI_2INTEGER, MPI_2REAL}, type;
@@ -292,6 +309,9 @@ int main(int argc, char **argv)
     RUN_CASE(packed_buffer_too_small);
     RUN_CASE(elements_of_partial_messages);
     RUN_CASE(set_elements);
+#ifndef STOCK
+    RUN_CASE(statuses_of_mpi_f08); /* stock MPICH cannot link this */
+#endif
     RUN_CASE(extent_of_fortran_types);
     RUN_CASE(logic_on_reals);
     RUN_CASE(atomics_by_precision);

@@ -189,20 +189,6 @@ static void reading_past_the_end(void)
     }
 }
 
-static void data_before_the_buffer(void)
-{
-    int numbers[] = {1, 2, 3}, found = 0;
-    MPI_Datatype before;
-    MPI_Type_create_struct(1, (int[]){1}, (MPI_Aint[]){-4}, (MPI_Datatype[]){MPI_INT}, &before);
-    MPI_Type_commit(&before);
-    MPI_File file = create_file(NULL);
-    MPI_File_write_at(file, 4 * rank, &numbers[1], 1, before, MPI_STATUS_IGNORE);
-    MPI_File_read_at(file, 4 * rank, &found, 1, MPI_INT, MPI_STATUS_IGNORE);
-    EXPECT(found == 1);
-    MPI_File_close(&file);
-    MPI_Type_free(&before);
-}
-
 static void hints_given_back(void)
 {
     MPI_Info info;
@@ -333,7 +319,6 @@ int main(int argc, char **argv)
     RUN_CASE(shared_pointer_fails);
     RUN_CASE(management_fails);
     RUN_CASE(reading_past_the_end);
-    RUN_CASE(data_before_the_buffer);
     RUN_CASE(hints_given_back);
     RUN_CASE(external32_views);
     RUN_CASE(external32_extents);

@@ -295,6 +295,43 @@ contains
         call MPI_Allreduce(MPI_IN_PLACE, deep(1, 1, 1, 1, 1, 1, 3:1), 0, int, MPI_SUM, world)
     end subroutine
 
+    subroutine nonblocking_components()
+        type particle
+            real(8) :: mass
+            integer :: id
+            character(len=3) :: label
+        end type
+        type(particle), target, asynchronous :: particles(3, 4)
+        character(len=5), target, asynchronous :: words(3)
+        integer(MPI_ADDRESS_KIND) :: of_section, of_first
+        type(MPI_Request) :: q(3)
+        particles = particle(1, 0, "...")
+        words = "....."
+        call MPI_Get_address(particles(2:, 1)%id, of_section)
+        call MPI_Get_address(particles(2, 1)%id, of_first)
+        call expect(of_section == of_first, "the address of components")
+
+        call MPI_Irecv(particles(3:1:-2, 2:3)%id, 4, int, left, 0, world, q(1))
+        call MPI_Irecv(words(:)(2:3), 5, MPI_CHARACTER, left, 1, world, q(2))
+        call MPI_Iallreduce(MPI_IN_PLACE, particles(2, :)%mass, 4, MPI_REAL8, MPI_SUM, world, q(3))
+        call MPI_Barrier(world)
+        call send_assumed_size([1, 2, 3, 4])
+        call MPI_Send("abcde", 5, MPI_CHARACTER, right, 1, world)
+        call MPI_Waitall(3, q, MPI_STATUSES_IGNORE)
+        call expect(all([particles%id] == [0, 0, 0, 2, 0, 1, 4, 0, 3, 0, 0, 0]), "received components")
+        call expect(all(words == [".ab..", ".cd..", ".e..."]), "received substrings")
+        call expect(sum(particles%mass) == 8 + 4*ranks .and. all(particles%label == "..."), "sums")
+    end subroutine
+
+    subroutine send_assumed_size(numbers)
+        integer, asynchronous :: numbers(2, *)
+        type(MPI_Request) :: q
+        integer :: error
+        call PMPI_Isend(numbers, 4, int, right, 0, world, q, error)
+        call MPI_Wait(q, MPI_STATUS_IGNORE)
+        call expect(error == MPI_SUCCESS, "the error argument")
+    end subroutine
+
     subroutine refusals()
         integer :: cells(10), error, class
         type(MPI_Win) :: unmade
@@ -338,6 +375,7 @@ program fortran_sections
         end do
     end do
     if (chosen == "") call other_types()
+    if (chosen == "" .or. chosen == "components") call nonblocking_components()
     if (chosen == "") call refusals()
 
     call MPI_File_close(file)
