@@ -9,6 +9,9 @@
 #include <mpidig_pt2pt_callbacks.h>
 #include <mpidu_init_shm.h>
 #include <utlist.h>
+#ifdef HAVE_FORTRAN_BINDING
+#include <mpii_fortlogical.h>
+#endif
 
 /* Tells the other ranks of a collective that this one has failed. */
 typedef MPIR_Errflag_t em_error_flag;

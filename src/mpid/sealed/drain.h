@@ -4,7 +4,9 @@
 #ifndef EM_SEALED_DRAIN_H
 #define EM_SEALED_DRAIN_H
 
-#include "job/mpich.h"
+#include <stdint.h>
+
+struct MPIR_Comm;
 
 typedef struct {
     uint64_t sent, received;
@@ -19,6 +21,6 @@ void em_drain_start(void);
 void em_drain(void);
 
 /* Finalize is about to release MPI_COMM_SELF or MPI_COMM_WORLD, and has deleted its attributes. */
-void em_drain_before_release(MPIR_Comm *comm);
+void em_drain_before_release(struct MPIR_Comm *comm);
 
 #endif
