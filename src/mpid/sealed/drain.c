@@ -16,15 +16,7 @@
 
 em_message_counts em_network_messages;
 
-static bool is_drained;
-
-void em_drain_start(void)
-{
-    is_drained = false;
-}
-
-/* em_poll would do nothing without a world communicator, and on one host would seldom look at the
- * network, where the tree's notes arrive. */
+/* On one host em_poll would seldom look at the network, where the tree's notes arrive. */
 static void serve_others(void)
 {
     MPID_Progress_state others = {.flag = MPIDI_PROGRESS_HOOKS, .vci_count = 1};
@@ -74,16 +66,13 @@ static em_message_counts sum_over_job(void)
     return sums;
 }
 
-void em_drain(void)
+static void drain(void)
 {
-    if (is_drained)
-        return;
     em_message_counts earlier, later = sum_over_job();
     do {
         earlier = later;
         later = sum_over_job();
     } while (earlier.received != later.sent);
-    is_drained = true;
 }
 
 /* MPICH gives a communicator up only if no request holds it, and can make no progress after the
@@ -94,5 +83,5 @@ void em_drain_before_release(MPIR_Comm *comm)
     if (comm != MPIR_Process.comm_world)
         return;
     MPIR_Process_bsend_finalize();
-    em_drain();
+    drain();
 }

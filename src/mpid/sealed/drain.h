@@ -15,12 +15,8 @@ typedef struct {
 /* MPICH's messages through the network. The netmod counts them under the transport's lock. */
 extern em_message_counts em_network_messages;
 
-void em_drain_start(void);
-
-/* Collective. Only the first call since em_drain_start does anything. */
-void em_drain(void);
-
-/* Finalize is about to release MPI_COMM_SELF or MPI_COMM_WORLD, and has deleted its attributes. */
+/* Finalize is about to release MPI_COMM_SELF or MPI_COMM_WORLD, which sessions have too. For the
+ * world it is collective. */
 void em_drain_before_release(struct MPIR_Comm *comm);
 
 #endif

@@ -5,13 +5,11 @@
 #include "job/job.h"
 #include "mpid/fixes/on_node_queue.h"
 #include "mpid/fixes/unmatched_store.h"
-#include "mpid/sealed/drain.h"
 
 int MPIDI_NM_init_local(int *tag_bits)
 {
     *tag_bits = MPIR_TAG_BITS_DEFAULT;
     em_progress_start();
-    em_drain_start();
     em_job_start(&(em_net_callbacks){.deliver = em_on_message,
                                      .announce = em_on_announce,
                                      .segment = em_on_segment,
@@ -23,7 +21,6 @@ int MPIDI_NM_init_local(int *tag_bits)
 
 int MPIDI_NM_mpi_finalize_hook(void)
 {
-    em_drain();
     em_job_stop();
     em_unmatched_store_free();
     em_on_node_queue_free();
