@@ -22,6 +22,7 @@ static struct json_object *report;
 static em_audit_path path;
 static FILE *stream;
 static bool has_proxy;
+static int proxy_socket;
 
 /* The process in which the job is running, and has a report file. Otherwise 0. */
 static pid_t reporter;
@@ -136,8 +137,7 @@ static void tell_proxy(void)
 {
     char hex[2 * PATH_MAX + 1];
     MPL_hex_encode((int)strlen(path.text), path.text, hex);
-    dprintf((int)strtol(getenv("PMI_FD"), NULL, 10), EM_AUDIT_COMMAND "%d %s %s\n",
-            MPIR_Process.rank, id, hex);
+    dprintf(proxy_socket, EM_AUDIT_COMMAND "%d %s %s\n", MPIR_Process.rank, id, hex);
 }
 
 static int find_path(em_error *error)
@@ -191,7 +191,7 @@ int em_audit_start(em_error *error)
 {
     static int starts;
     bool is_first = starts++ == 0, is_wanted = MPIR_CVAR_ENCRYPT_REPORT_FILE[0];
-    has_proxy = em_handover_job_id(NULL, 0);
+    has_proxy = em_handover_job_id(NULL, 0) && MPL_env2int("PMI_FD", &proxy_socket) > 0;
     if (is_first)
         em_random(random_id, sizeof random_id);
     if (is_wanted && MPIR_Process.rank == 0 && start_on_rank_0(error) != 0)

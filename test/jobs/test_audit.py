@@ -148,7 +148,9 @@ def test_a_signal_to_mpiexec(cluster, signal):
 def test_a_job_killed_all_at_once_stays_unfinished(cluster):
     job = HeldJob(cluster, [1, 1], env=BY_JOB)
     others = " ".join([*pids(cluster, "hydra_pmi_proxy"), *job.ranks.values()])
-    cluster.run(["sh", "-c", f"kill -STOP {others}; kill -KILL {job.mpiexec} {others}"], check=False)
+    cluster.run(
+        ["sh", "-c", f"kill -STOP {others}; kill -KILL {job.mpiexec} {others}"], check=False
+    )
     finish(job.process, check=False)
     report = only_report(cluster)
     assert (report["outcome"], report["ended"], report["user"]) == ("unfinished", None, USER)

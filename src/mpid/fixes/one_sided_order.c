@@ -25,6 +25,7 @@ void em_apply_waiting_one_sided(void)
         return;
     is_applying = true;
     for (MPIDIG_req_ext_t *call; (call = next_in_turn());) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it assumes a malformed list */
         DL_DELETE(TARGET.cmpl_list, call);
         MPIR_Request *request = call->request;
         MPIDIG_REQUEST(request, req->target_cmpl_cb)(request);

@@ -1,6 +1,6 @@
 /* Rank 0 stops at its first connection, inside MPI_Init, until the file "go" exists. Rank 1 then
  * waits for it in the start-up tree. Both say their ranks and process ids first. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include "pattern.h"
 
 #include <sys/socket.h>
