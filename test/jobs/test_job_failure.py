@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, finish, mpiexec_command, program
-from launching import MPIEXEC, HeldJob, eventually, expect_sums, pids
+from launching import MPIEXEC, HeldJob, eventually, expect_sums, pids, script
 
 SH = Path("/bin/sh")
 SSH = ROOT / "maint/cluster-ssh"
@@ -24,10 +24,7 @@ def fail(cluster, layout, *arguments, **how):
 
 
 def launcher(cluster, text):
-    path = cluster.folder / "my-ssh"
-    path.write_text(f"#!/bin/sh\n{text}\n")
-    path.chmod(0o755)
-    return {"HYDRA_LAUNCHER_EXEC": path}
+    return {"HYDRA_LAUNCHER_EXEC": script(cluster, "my-ssh", text)}
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
 """What people and schedulers give mpiexec. test/unit/mpiexec_input.c has the parsers' other cases."""
 
+import signal
+
 import pytest
 from harness import BUILD, ROOT, STOCK, Cluster, program
-from launching import KEY_FILE, MPIEXEC, expect_sums, keygen
+from launching import KEY_FILE, MPIEXEC, eventually, expect_sums, keygen, pids, script
 
 SSH = ROOT / "maint/cluster-ssh"
 WHERE = ["sh", "-c", "echo $PMI_RANK $(hostname)"]
@@ -20,6 +22,12 @@ def by_rank(job):
         (line.split(maxsplit=1) for line in job.output.splitlines()), key=lambda w: int(w[0])
     )
     return [rest for _, rest in lines]
+
+
+def stock_crashes(cluster, *arguments):
+    shell = ["sh", "-c", 'ulimit -c 0; "$@"; echo $?', "sh"]
+    job = cluster.run([*shell, STOCK / "bin/mpiexec", *arguments])
+    return job.output == f"{128 + signal.SIGSEGV}\n"
 
 
 def refusal(cluster, *arguments, env=None):
@@ -114,6 +122,7 @@ def test_no_option_crashes_without_its_value(shared):
     assert len(names) > 60
     text = 'for name; do "$0" "-$name" >/dev/null 2>&1; echo $?; done'
     assert set(shared.run(["sh", "-c", text, MPIEXEC, *names]).output.split()) == {"0", "1"}
+    assert stock_crashes(shared, "-ppn")
 
 
 def test_a_config_file_has_a_program_on_each_line(shared):
@@ -140,20 +149,23 @@ def test_thousands_of_variables_and_no_path(shared):
     assert job.status == 255 and "hydra_pmi_proxy (No such file" in job.errors, job.text
 
 
+def test_the_mpiexec_of_a_singleton_leaves_it_its_input(cluster):
+    text = "0123456789\n" * 100_000
+    env = {"PATH": f"{MPIEXEC.parent}:{cluster.env['PATH']}"}
+    assert cluster.run([*NO_HOST_FILE, program("singleton")], env=env, stdin=text).text == text
+    eventually(lambda: not pids(cluster, "-x", "mpiexec|hydra_pmi_proxy"), "mpiexec to end")
+
+
 def test_an_output_file_is_replaced(shared):
     for word in ("a longer line", "short"):
         shared.run([MPIEXEC, "-n", 1, "-outfile-pattern", "out-%r", "echo", word])
     assert (shared.folder / "out-0").read_text() == "short\n"
 
 
-@pytest.mark.full
 def test_a_layout_too_irregular_for_pmi(shared):
-    hosts = ",".join(
-        f"{name}:{1 + i % 2 + i % 3 // 2}" for i, name in enumerate(["head", "localhost"] * 90)
-    )
-    job = shared.run([MPIEXEC, "-hosts", hosts, "true"])
-    assert job.text == ""
-    assert shared.run([STOCK / "bin/mpiexec", "-hosts", hosts, "true"], check=False).status != 0
+    hosts = ["-hosts", ",".join(["head:1,localhost:2"] * 90)]
+    assert len(shared.run([MPIEXEC, *hosts, "echo", "."]).output.split()) == 270
+    assert stock_crashes(shared, *hosts, "true")
 
 
 def test_hundreds_of_local_addresses(cluster):
@@ -163,7 +175,7 @@ def test_hundreds_of_local_addresses(cluster):
         "head",
         "host1",
     ]
-    assert cluster.run([STOCK / "bin/mpiexec", *WHERE], check=False).status != 0
+    assert stock_crashes(cluster, "true")
 
 
 def test_hosts_with_only_ipv6(cluster):
@@ -177,14 +189,14 @@ def test_hosts_with_only_ipv6(cluster):
         expect_sums(cluster.run(command), 3)
 
 
-def test_each_node_keeps_its_own_slurm_variables(cluster):
-    srun = cluster.folder / "srun"
-    srun.write_text(
-        '#!/bin/sh\nwhile [ "${1#/}" = "$1" ]; do shift; done\nfor n in 0 1; do\n'
-        "SLURM_NODEID=$n SLURMD_NODENAME=host$((n + 1)) CUDA_VISIBLE_DEVICES=$n "
-        f'env -u MINE {SSH} host$((n + 1)) "$@" &\ndone\nwait\n'
-    )
-    srun.chmod(0o755)
+def test_under_srun_each_node_keeps_its_variables_and_its_place(cluster):
+    text = f"""while [ "${{1#/}}" = "$1" ]; do shift; done
+    for n in 0 1; do
+        SLURM_NODEID=$n SLURMD_NODENAME=host$((n + 1)) CUDA_VISIBLE_DEVICES=$n \\
+            env -u MINE {SSH} host$((n + 1)) "$@" &
+    done
+    wait"""
+    srun = script(cluster, "srun", text)
     env = {KEY_FILE: keygen(cluster, "key"), "MINE": "kept", "CUDA_VISIBLE_DEVICES": 7}
     env |= {"SLURM_NODELIST": "host[1-2]", "SLURM_NNODES": 2, "SLURM_TASKS_PER_NODE": "1(x2)"}
     env |= {"SLURM_NODEID": 0, "SLURMD_NODENAME": "head"}
@@ -192,3 +204,13 @@ def test_each_node_keeps_its_own_slurm_variables(cluster):
     command = [*NO_HOST_FILE, MPIEXEC, "-launcher", "slurm", "-launcher-exec", srun]
     job = cluster.run([*command, "sh", "-c", text], env=env)
     assert by_rank(job) == ["host1 0 0 kept", "host2 1 1 kept"]
+
+    job = cluster.run([*command, "-hosts", "host2:2,host1", *WHERE], env=env)
+    assert by_rank(job) == ["host2", "host2", "host1"]
+    twice = ["-launcher", "slurm", "-launcher-exec", srun, "-hosts", "host1,host2,host1", "true"]
+    assert "host host1 is listed in two places" in refusal(cluster, *twice, env=env)
+
+
+def test_localhost_beside_another_host(shared):
+    command = ["env", "-u", "HYDRA_IFACE", MPIEXEC, "-hosts", "localhost,host1", *WHERE]
+    assert by_rank(shared.run(command)) == ["head", "host1"]

@@ -6,7 +6,6 @@
 #include "pm/input/allocation.h"
 #include "pm/input/arguments.h"
 #include "pm/input/host_file.h"
-#include "pmiserv_common.h"
 
 #define MAX_RANKS_PER_HOST 16384
 
@@ -141,15 +140,4 @@ void em_nodes_check_room(const struct HYD_node *nodes, int ranks)
             em_give_up("host %s would get %d ranks, and the limit is %d. Lower -n or add hosts",
                        node->hostname, share, MAX_RANKS_PER_HOST);
     }
-}
-
-/* It must fit a PMI value. Reading it back guards against MPL's parser, which miscounts a second
- * repeated group. */
-bool em_nodes_mapping_is_usable(char *mapping, const int *node_of_rank, int ranks)
-{
-    int *read_back = strlen(mapping) < PMI_MAXVALLEN ? calloc((size_t)ranks, sizeof(int)) : NULL;
-    bool is_usable = read_back && MPL_rankmap_str_to_array(mapping, ranks, read_back) == 0 &&
-                     memcmp(read_back, node_of_rank, (size_t)ranks * sizeof(int)) == 0;
-    free(read_back);
-    return is_usable;
 }

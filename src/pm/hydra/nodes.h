@@ -15,8 +15,4 @@ struct HYD_node *em_nodes_from_scheduler(const char *scheduler, bool needs_count
 /* Checks that no node gets more than it may when `ranks` are dealt out. */
 void em_nodes_check_room(const struct HYD_node *nodes, int ranks);
 
-/* Whether ranks can learn their nodes from `mapping`, Hydra's text for `node_of_rank`. If not, they
- * compare their hosts' names. */
-bool em_nodes_mapping_is_usable(char *mapping, const int *node_of_rank, int ranks);
-
 #endif

@@ -52,23 +52,24 @@ static int unread_bytes(int fd)
     return ioctl(fd, FIONREAD, &count) == 0 ? count : 0;
 }
 
-static bool is_reaped(const rank *r)
+static bool is_reaped(const struct pmip_downstream *process)
 {
-    return r->process->exit_status != PMIP_EXIT_STATUS_UNSET;
+    return process->exit_status != PMIP_EXIT_STATUS_UNSET;
 }
 
 /* A rank leads a process group, from just after its fork. */
-static void signal_rank(const rank *r, int number)
+static void signal_rank(const struct pmip_downstream *process, int number)
 {
-    pid_t pid = r->process->pid;
-    if (pid > 0 && killpg(pid, number) != 0 && !is_reaped(r))
-        kill(pid, number);
+    if (process->pid > 0 && killpg(process->pid, number) != 0 && !is_reaped(process))
+        kill(process->pid, number);
 }
 
+/* It also reaches the first ranks of a launch that has failed half-way. */
 static void signal_ranks(int number)
 {
-    for (int i = 0; i < rank_count; i++)
-        signal_rank(&ranks[i], number);
+    const struct pmip_pg *group = PMIP_pg_0();
+    for (int i = 0; group && !group->is_singleton && i < group->num_procs; i++)
+        signal_rank(&group->downstreams[i], number);
 }
 
 /* A rank that has aborted is waiting already, and its message may be passing through a filter. */
@@ -76,7 +77,7 @@ static void suspend_ranks(void)
 {
     for (int i = 0; i < rank_count; i++)
         if (!ranks[i].has_aborted)
-            signal_rank(&ranks[i], SIGSTOP);
+            signal_rank(ranks[i].process, SIGSTOP);
     send_up(EM_CMD_SUSPEND_RANKS, NULL, 0);
 }
 
@@ -242,7 +243,7 @@ static bool report_exits(void)
 {
     bool all = true;
     for (rank *r = ranks; r < ranks + rank_count; r++) {
-        if (!r->exit_is_reported && is_reaped(r) && unread_bytes(r->process->pmi_fd) == 0) {
+        if (!r->exit_is_reported && is_reaped(r->process) && unread_bytes(r->process->pmi_fd) == 0) {
             r->exit_is_reported = true;
             if (r->process->exit_status != 0)
                 report_end(r, r->process->exit_status);

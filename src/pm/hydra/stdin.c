@@ -2,7 +2,6 @@
 
 #include "demux.h"
 #include "pm/hydra/control.h"
-#include "pm/pipe.h"
 #include "pmiserv_common.h"
 
 static char block[HYD_TMPBUF_SIZE];
@@ -29,11 +28,21 @@ HYD_status em_stdin_send_next(struct HYD_proxy *proxy)
     return HYD_SUCCESS;
 }
 
+/* With no SIGPIPE, which would make the proxy kill its ranks. */
+static ssize_t write_quietly(int fd, const void *bytes, size_t size)
+{
+    struct sigaction ignore = {.sa_handler = SIG_IGN}, before;
+    sigaction(SIGPIPE, &ignore, &before);
+    ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes, size));
+    sigaction(SIGPIPE, &before, NULL);
+    return written;
+}
+
 /* If the rank has closed its input, nothing more is asked for. */
 static HYD_status fill_pipe(int pipe, HYD_event_t events, void *control)
 {
     (void)events;
-    ssize_t size = em_pipe_write(pipe, block + delivered, (size_t)(block_size - delivered));
+    ssize_t size = write_quietly(pipe, block + delivered, (size_t)(block_size - delivered));
     delivered += size > 0 ? (int)size : 0;
     if (delivered == block_size)
         em_control_send((int)(intptr_t)control, 0, CMD_STDIN, NULL, 0);
