@@ -1,16 +1,21 @@
 #include "pm/notice.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "keys/handover.h"
 
 #define IN_MPI "cmd=empich_in_mpi "
 #define ABORT "cmd=empich_abort "
+/* A reader that has stopped must not keep a broken job alive. */
+#define READER_TIMEOUT_MILLISECONDS 5000
 
 /* Returns PMI's socket, or -1 if nothing was sent. */
 static int send_line(const char *line)
@@ -28,8 +33,27 @@ void em_notice_in_mpi(bool in_mpi)
     (void)send_line(in_mpi ? IN_MPI "1\n" : IN_MPI "0\n");
 }
 
+static bool has_unread_bytes(int fd)
+{
+    struct stat file;
+    int bytes = 0;
+    return fstat(fd, &file) == 0 && S_ISFIFO(file.st_mode) && ioctl(fd, FIONREAD, &bytes) == 0 &&
+           bytes > 0;
+}
+
+/* A launcher that is told of the abort first may close the pipe with the reason still in it. */
+static void wait_until_errors_are_read(void)
+{
+    struct pollfd reader_gone = {.fd = STDERR_FILENO};
+    for (int waited = 0; waited < READER_TIMEOUT_MILLISECONDS; waited++) {
+        if (!has_unread_bytes(STDERR_FILENO) || poll(&reader_gone, 1, 1) > 0)
+            return;
+    }
+}
+
 void em_notice_abort(int code, bool of_world, const char *reason)
 {
+    wait_until_errors_are_read();
     char line[sizeof(em_error) + 64];
     int length = snprintf(line, sizeof line, ABORT "%d %d %.*s\n", code, of_world,
                           (int)sizeof(em_error) - 1, reason);

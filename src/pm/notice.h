@@ -14,8 +14,9 @@
  * knows whether a rank that ends has left others waiting. */
 void em_notice_in_mpi(bool in_mpi);
 
-/* Asks for the job's end, and waits to be killed. It returns under other launchers, and when the
- * proxy answers that the job survives the abort of a communicator smaller than the world. */
+/* Once standard error has been read, asks for the job's end and waits to be killed. It returns
+ * under other launchers, and when the proxy answers that the job survives the abort of a
+ * communicator smaller than the world. */
 void em_notice_abort(int code, bool of_world, const char *reason);
 
 /* For the proxy. Each returns false if `line`, given without its newline, is not of its kind. */

@@ -243,7 +243,8 @@ static bool report_exits(void)
 {
     bool all = true;
     for (rank *r = ranks; r < ranks + rank_count; r++) {
-        if (!r->exit_is_reported && is_reaped(r->process) && unread_bytes(r->process->pmi_fd) == 0) {
+        if (!r->exit_is_reported && is_reaped(r->process) &&
+            unread_bytes(r->process->pmi_fd) == 0) {
             r->exit_is_reported = true;
             if (r->process->exit_status != 0)
                 report_end(r, r->process->exit_status);

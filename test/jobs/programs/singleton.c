@@ -7,7 +7,8 @@ int main(void)
     int *universe, is_known;
     MPI_Init(NULL, NULL);
     MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE, &universe, &is_known);
-    for (int c; (c = getchar()) != EOF;)
-        putchar(c);
+    char block[4096];
+    for (size_t size; (size = fread(block, 1, sizeof block, stdin)) > 0;)
+        fwrite(block, 1, size, stdout);
     return MPI_Finalize();
 }
