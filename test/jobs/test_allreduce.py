@@ -1,4 +1,4 @@
-"""The allreduce family and its relatives: results, costs, memory, selection and the report."""
+"""Allreduce and the engine's other collectives: results, costs, memory, selection and the report."""
 
 import json
 import math
@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 
 import pytest
-from harness import STAGE, Cluster, finish, mpiexec_command, program, run
+from harness import ROOT, STAGE, Cluster, finish, mpiexec_command, program, run
 
 MIB = 1024  # in KiB
 NAMES = "auto, rd, sl-rd, sl-a, rs, sl-rs, ring, ml-rd, ml-rs, ml-ring, hear"
@@ -62,12 +62,12 @@ def test_inputs_that_broke_other_libraries_on_ten_ranks(wire):
 @pytest.mark.parametrize(
     ("layout", "piece"), [([2], 0), ([5], 0), ([1, 1, 1], 0), ([3, 1, 2], 0), ([3, 3], 9000)]
 )
-def test_bcast_allgather_reduce_scatter_and_barrier(layout, piece):
-    assert run("relatives", layout, env=setting(PIECE_SIZE=piece)).output == "done\n"
+def test_other_collectives_in_each_form(layout, piece):
+    assert run("other_collectives", layout, env=setting(PIECE_SIZE=piece)).output == "done\n"
 
 
 def test_masks_stay_in_step_between_those_calls():
-    assert run("relatives", [1, 1, 1], env=setting(ALLREDUCE="hear")).output == "done\n"
+    assert run("other_collectives", [1, 1, 1], env=setting(ALLREDUCE="hear")).output == "done\n"
 
 
 def test_host_that_refuses_shared_memory(cluster):
@@ -150,6 +150,50 @@ def test_past_two_gibibytes():
 @pytest.mark.parametrize("cycles", [1000, pytest.param(10000, marks=pytest.mark.full)])
 def test_communicator_churn_needs_no_more_memory(cycles):
     assert growth(run("allreduce_limits", [2, 1], "churn", cycles, timeout=600)) < MIB
+
+
+def test_near_the_address_limit_a_job_finishes_or_names_the_cause(cluster):
+    jobs = [
+        cluster.mpiexec("allreduce_limits", [2, 1], "tight", spare, check=False)
+        for spare in (0, 700, 2000, 4000, 100 * MIB)
+    ]
+    for job in jobs:
+        assert job.status == 0 or re.search("out of memory", job.errors, re.IGNORECASE), job.text
+    assert jobs[0].status != 0 and jobs[-1].status == 0
+
+
+@pytest.mark.parametrize("name", ["sl-a", "hear"])
+def test_subgroups_in_rounds_of_sessions(name):
+    job = run("session_collectives", [3, 2], env=setting(ALLREDUCE=name))
+    assert job.output == "done\n"
+
+
+def test_only_the_protections_make_concealed_buffers():
+    """A cast or em_conceal makes one, and so would a plain pointer put in a `concealed` field."""
+
+    def files_with(pattern):
+        sources = (ROOT / "src").rglob("*.[ch]")
+        return {
+            path.relative_to(ROOT / "src").as_posix()
+            for path in sources
+            if re.search(pattern, path.read_text())
+        }
+
+    folder = "mpi/coll/encrypted/protection"
+    makers = {f"{folder}/hear.c", f"{folder}/seal_once.c"}
+    assert files_with(r"\(\s*(const )?(struct )?em_concealed\b[ a-z]*\*+\s*\)") == {
+        "net/concealed.h",
+        f"{folder}/conceal.h",
+    }
+    assert files_with(r"\bem_conceal\b|/conceal\.h") == makers | {f"{folder}/conceal.h"}
+    assert files_with(r"(\.|->)concealed = (?!NULL)") == makers | {"mpid/sealed/send.c"}
+    assert files_with(r"\bem_(runtime_)?send_concealed\b") == {
+        "mpi/coll/encrypted/engine/exchange.c",
+        "mpi/coll/encrypted/engine/runtime.h",
+        "mpi/coll/encrypted/runtime_messages.c",
+        "mpid/sealed/send.c",
+        "mpid/sealed/send.h",
+    }
 
 
 def test_killed_job_leaves_no_shared_memory(cluster):

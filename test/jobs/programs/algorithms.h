@@ -42,23 +42,41 @@ static inline long long read_counter(counter *it)
 
 typedef enum { BLOCKING, LARGE_COUNT, NONBLOCKING, PERSISTENT, FORM_COUNT } form;
 
+static inline void finish_call(form how, MPI_Request *request)
+{
+    if (how == PERSISTENT)
+        MPI_Start(request);
+    MPI_Wait(request, MPI_STATUS_IGNORE);
+    if (how == PERSISTENT)
+        MPI_Request_free(request);
+}
+
+/* CALL_AS(how, Bcast, Ibcast, arguments...) makes a whole call. LARGE_COUNT counts as BLOCKING. */
+#define CALL_AS(how, name, nonblocking_name, ...)                                                  \
+    do {                                                                                           \
+        MPI_Request request_ = MPI_REQUEST_NULL;                                                   \
+        if ((how) == NONBLOCKING)                                                                  \
+            MPI_##nonblocking_name(__VA_ARGS__, &request_);                                        \
+        else if ((how) == PERSISTENT)                                                              \
+            MPI_##name##_init(__VA_ARGS__, MPI_INFO_NULL, &request_);                              \
+        else                                                                                       \
+            MPI_##name(__VA_ARGS__);                                                               \
+        finish_call(how, &request_);                                                               \
+    } while (0)
+
+/* The same, for a collective whose large-count form takes the same arguments. */
+#define CALL_IN_ANY_FORM(how, name, nonblocking_name, ...)                                         \
+    do {                                                                                           \
+        if ((how) == LARGE_COUNT)                                                                  \
+            MPI_##name##_c(__VA_ARGS__);                                                           \
+        else                                                                                       \
+            CALL_AS(how, name, nonblocking_name, __VA_ARGS__);                                     \
+    } while (0)
+
 static inline void allreduce_as(form how, const void *in, void *out, int count, MPI_Datatype type,
                                 MPI_Op op, MPI_Comm comm)
 {
-    MPI_Request request = MPI_REQUEST_NULL;
-    if (how == BLOCKING) {
-        MPI_Allreduce(in, out, count, type, op, comm);
-    } else if (how == LARGE_COUNT) {
-        MPI_Allreduce_c(in, out, count, type, op, comm);
-    } else if (how == NONBLOCKING) {
-        MPI_Iallreduce(in, out, count, type, op, comm, &request);
-    } else {
-        MPI_Allreduce_init(in, out, count, type, op, comm, MPI_INFO_NULL, &request);
-        MPI_Start(&request);
-    }
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    if (how == PERSISTENT)
-        MPI_Request_free(&request);
+    CALL_IN_ANY_FORM(how, Allreduce, Iallreduce, in, out, count, type, op, comm);
 }
 
 static inline int rank_in(MPI_Comm comm)

@@ -1,9 +1,12 @@
 /* Usage: allreduce_limits one COUNT    sums COUNT doubles in place, with the job's algorithm
  *        allreduce_limits each COUNT   the same with every algorithm
  *        allreduce_limits churn COUNT  creates, uses and frees COUNT communicators
+ *        allreduce_limits tight KIB    calls in each form, with only KIB of address space to spare
  *        allreduce_limits forever 0    says "running", and sums until it is killed
  * Each rank prints how much its peak memory, shared pages included, grew meanwhile. */
 #include "algorithms.h"
+
+#include <sys/resource.h>
 
 static void sum(double *values, MPI_Count count, MPI_Comm comm)
 {
@@ -30,6 +33,25 @@ static void churn(long cycles)
     }
 }
 
+static void near_address_limit(long spare_kib)
+{
+    enum { COUNT = 600000 };
+    static double values[COUNT];
+    MPI_Datatype spaced;
+    MPI_Type_create_resized(MPI_DOUBLE, 0, 2 * sizeof(double), &spaced);
+    MPI_Type_commit(&spaced);
+    rlim_t limit = (rlim_t)(status_kib("VmSize:") + spare_kib) * 1024;
+    EXPECT(setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}) == 0);
+    for (int i = 0; i < COUNT_OF(algorithms); i++) {
+        use_algorithm(algorithms[i]);
+        allreduce_as((form)(i % FORM_COUNT), MPI_IN_PLACE, values, COUNT, MPI_DOUBLE, MPI_SUM,
+                     MPI_COMM_WORLD);
+    }
+    MPI_Bcast(values, COUNT / 2, spaced, 0, MPI_COMM_WORLD);
+    sum(values, COUNT, MPI_COMM_WORLD);
+    MPI_Type_free(&spaced);
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
@@ -51,6 +73,8 @@ int main(int argc, char **argv)
     }
     if (strcmp(mode, "churn") == 0)
         churn(count);
+    if (strcmp(mode, "tight") == 0)
+        near_address_limit(count);
     if (strcmp(mode, "forever") == 0) {
         puts("running");
         fflush(stdout);

@@ -1,190 +1,169 @@
 #include "mpi/coll/encrypted/background.h"
 
-#include <utlist.h>
+#include "job/wait.h"
+#include "mpi/coll/encrypted/counters.h"
+#include "mpi/coll/encrypted/engine/queue.h"
+#include "mpi/coll/encrypted/protection/group_keys.h"
+#include "mpi/coll/encrypted/require.h"
 
-#include "job/secret.h"
-#include "mpi/coll/encrypted/hooks.h"
-#include "mpi/coll/encrypted/lock.h"
-#include "mpid/sealed/sealed.h"
+struct em_task {
+    em_run run; /* first, so that a run in the queue leads to its task */
+    em_plan plan;
+    MPIR_Request *request; /* of the latest start */
+    atomic_int references; /* its maker has one, and a run under way has another */
+    bool shares_keys;
+};
 
-/* Later ones wait their turn, which bounds scratch memory and the work of a progress call. That is
- * safe because all ranks start them in one order; persistent ones have none, and never wait. */
-#define MOST_RUNNING_PER_COMMUNICATOR 8
-
-static em_operation *running;
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static em_run_list running;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* over that, and the runs in it */
+static atomic_int tasks_sharing_keys;
 static int hook;
 
-static _Noreturn void out_of_memory(void)
+/* The program may free a datatype or an operation while a call that uses it is under way. */
+static void hold_handles(const em_element *element)
 {
-    em_abort("out of memory for a nonblocking collective.");
+    if (element->type_handle != EM_NO_HANDLE)
+        MPIR_Datatype_add_ref_if_not_builtin(element->type_handle);
+    if (element->op_handle != EM_NO_HANDLE)
+        MPIR_Op_add_ref_if_not_builtin(element->op_handle);
 }
 
-static em_operation *adopt(const em_operation *planned, em_sequence *sequence)
+static void release_handles(const em_element *element)
 {
-    em_operation *operation = MPL_malloc(sizeof *operation, MPL_MEM_COLL);
-    if (!operation)
-        out_of_memory();
-    memcpy(operation, planned, offsetof(em_operation, lanes));
-    operation->references = 1;
-    MPIR_Datatype_add_ref_if_not_builtin(operation->element.type);
-    MPIR_Op_add_ref_if_not_builtin(operation->element.op);
-    em_operation_commit(operation, sequence);
-    return operation;
+    if (element->type_handle != EM_NO_HANDLE)
+        MPIR_Datatype_release_if_not_builtin(element->type_handle);
+    if (element->op_handle != EM_NO_HANDLE)
+        MPIR_Op_release_if_not_builtin(element->op_handle);
 }
 
-em_operation *em_background_adopt(const em_operation *planned)
+static em_task *new_task(const em_plan *plan)
 {
-    return adopt(planned, &planned->comm->nonblocking);
+    em_task *task = em_alloc(sizeof *task);
+    task->plan = *plan;
+    atomic_init(&task->references, 1);
+    task->shares_keys = false;
+    hold_handles(&plan->input.element);
+    hold_handles(&plan->output.element);
+    return task;
 }
 
-void em_background_release(em_operation *operation)
+void em_task_release(em_task *task)
 {
-    if (__atomic_sub_fetch(&operation->references, 1, __ATOMIC_ACQ_REL) > 0)
+    if (--task->references > 0)
         return;
-    MPIR_Datatype_release_if_not_builtin(operation->element.type);
-    MPIR_Op_release_if_not_builtin(operation->element.op);
-    MPL_free(operation);
-}
-
-static void accept_secret(em_comm *comm, int mpi_errno)
-{
-    if (mpi_errno != MPI_SUCCESS)
-        em_abort("ranks disagree about the order of a communicator's collectives, so its group "
-                 "secret could not be shared.");
-    em_derive_from_job_secret(comm->secret);
-    comm->secret_is_ready = true;
+    release_handles(&task->plan.input.element);
+    release_handles(&task->plan.output.element);
+    MPL_direct_free(task);
 }
 
 /* Without the mutex: this can destroy the communicator, and so call the program's callbacks. */
-static void complete(em_operation *operation)
+static void complete(em_task *task)
 {
-    MPIR_Request *request = operation->request;
-    request->status.MPI_ERROR = em_operation_error(operation);
-    if (operation->comm->secret && operation->output == operation->comm->secret)
-        accept_secret(operation->comm, request->status.MPI_ERROR);
-    em_background_release(operation);
-    MPIR_Request_complete(request);
-}
-
-static void retire(em_operation *operation)
-{
-    em_comm *comm = operation->comm;
-    DL_DELETE(running, operation);
-    if (operation->is_persistent)
-        return;
-    em_operation *successor = comm->waiting;
-    if (!successor) {
-        comm->running--;
-        return;
+    MPIR_Request *request = task->request;
+    request->status.MPI_ERROR = em_run_error(&task->run);
+    if (task->shares_keys) {
+        em_group_keys_derive(task->plan.comm, request->status.MPI_ERROR);
+        tasks_sharing_keys--;
     }
-    DL_DELETE(comm->waiting, successor);
-    DL_APPEND(running, successor);
+    em_task_release(task);
+    MPIR_Request_complete(request);
 }
 
 static int progress(int *made_progress)
 {
-    /* Another thread is at it, or this one is: a probe for a parcel calls progress. */
+    /* Another thread is at it, or this one is: a probe for a diverted transfer calls progress. */
     if (pthread_mutex_trylock(&mutex) != 0)
         return MPI_SUCCESS;
-    em_operation *operation, *following, *finished = NULL;
-    bool moved = false;
-    DL_FOREACH_SAFE(running, operation, following)
-    {
-        if (em_operation_advance(operation, &moved)) {
-            retire(operation);
-            DL_APPEND(finished, operation);
-        }
-    }
-    if (!running)
+    em_run_list finished = TAILQ_HEAD_INITIALIZER(finished);
+    *made_progress = em_queue_advance(&running, &finished);
+    if (TAILQ_EMPTY(&running))
         MPIR_Progress_hook_deactivate(hook);
     pthread_mutex_unlock(&mutex);
-    *made_progress = moved || finished;
-    DL_FOREACH_SAFE(finished, operation, following)
-    complete(operation);
+    for (em_run *run = TAILQ_FIRST(&finished), *following; run; run = following) {
+        following = TAILQ_NEXT(run, link);
+        complete((em_task *)run);
+    }
     return MPI_SUCCESS;
 }
 
-MPIR_Request *em_background_start(em_operation *operation)
+static MPIR_Request *on_communicator(MPIR_Request *request, const em_task *task)
 {
-    em_comm *comm = operation->comm;
-    MPIR_Request *request = MPIR_Request_create_from_pool_safe(MPIR_REQUEST_KIND__COLL, 0, 2);
-    MPIR_Comm_add_ref(comm->mpi);
-    request->comm = comm->mpi;
-    operation->request = request;
-    __atomic_add_fetch(&operation->references, 1, __ATOMIC_RELAXED);
-    em_operation_start(operation);
-
-    pthread_mutex_lock(&mutex);
-    if (!operation->is_persistent && comm->running == MOST_RUNNING_PER_COMMUNICATOR) {
-        DL_APPEND(comm->waiting, operation);
-    } else {
-        comm->running += !operation->is_persistent;
-        DL_APPEND(running, operation);
-        MPIR_Progress_hook_activate(hook);
-        /* The first pieces travel while the program computes. */
-        bool moved;
-        em_operation_advance(operation, &moved);
-    }
-    pthread_mutex_unlock(&mutex);
+    if (!request)
+        em_out_of_memory();
+    request->comm = task->plan.comm->mpi;
+    MPIR_Comm_add_ref(request->comm);
     return request;
 }
 
-/* The first rank draws a salt, and the rest add zeroes to it over their sealed channels. The secret
- * itself is derived at the end, so it never passes through memory that a core dump holds. */
-void em_background_share_secret(em_comm *comm)
+MPIR_Request *em_task_start(em_task *task)
 {
-    if (comm->secret)
-        return;
-    if (!(comm->secret = em_secret_alloc(EM_KEY_BYTES)))
-        out_of_memory();
-    if (comm->mpi->rank == 0)
-        em_random(comm->secret, EM_KEY_BYTES);
-    em_operation planned;
-    em_operation_init(&planned, comm, MPI_IN_PLACE, comm->secret, EM_KEY_BYTES, MPI_BYTE, MPI_BOR);
-    em_operation_plan(&planned, EM_ONE_LEADER, em_pattern_doubling, &em_stage_each_hop, -1);
-    planned.is_persistent = true; /* so that it waits for no other operation */
-    em_operation *operation = adopt(&planned, NULL);
-    MPIR_Request_free(em_background_start(operation));
-    em_background_release(operation);
+    MPIR_Request *request = task->request =
+        on_communicator(MPIR_Request_create_from_pool_safe(MPIR_REQUEST_KIND__COLL, 0, 2), task);
+    task->references++;
+    em_count_run(&task->plan);
+    em_run_start(&task->run);
+    pthread_mutex_lock(&mutex);
+    bool is_over = em_queue_add(&running, &task->run);
+    if (!is_over)
+        MPIR_Progress_hook_activate(hook);
+    pthread_mutex_unlock(&mutex);
+    if (is_over)
+        complete(task);
+    return request;
 }
 
-int em_persistent_start(void *persistent, MPIR_Request **request)
+static MPIR_Request *start_once(em_task *task)
 {
-    em_operation *operation = persistent;
-    if (operation->comm->mpi->rank == 0)
-        em_count_call(&operation->choice);
-    *request = em_background_start(operation);
-    return MPI_SUCCESS;
+    MPIR_Request *request = em_task_start(task);
+    em_task_release(task); // NOLINT(clang-analyzer-unix.Malloc): the run had its own reference
+    return request;
 }
 
-void em_persistent_free(void *persistent)
+MPIR_Request *em_background_run(const em_plan *plan)
 {
-    em_background_release(persistent);
+    em_task *task = new_task(plan);
+    em_run_init(&task->run, &task->plan, EM_NONBLOCKING);
+    return start_once(task);
 }
 
-/* A secret may still be on its way for a persistent request that was never started. */
-static int finish_secrets(void *unused)
+MPIR_Request *em_background_persist(const em_plan *plan)
+{
+    em_task *task = new_task(plan);
+    em_run_init(&task->run, &task->plan, EM_PERSISTENT);
+    MPIR_Request *request =
+        on_communicator(MPIR_Request_create(MPIR_REQUEST_KIND__PREQUEST_COLL), task);
+    MPIR_Comm_save_inactive_request(request->comm, request);
+    request->u.persist_coll.sched_type = MPIR_SCHED_ENCRYPTED;
+    request->u.persist_coll.sched = task;
+    request->u.persist_coll.real_request = NULL;
+    return request;
+}
+
+void em_background_share_keys(em_comm *comm)
+{
+    em_plan plan;
+    em_group_keys_plan(&plan, comm);
+    em_task *task = new_task(&plan);
+    task->shares_keys = true;
+    tasks_sharing_keys++;
+    em_run_init_unordered(&task->run, &task->plan);
+    MPIR_Request_free(start_once(task));
+}
+
+/* No call has waited for the keys of a persistent request that was never started. */
+static int finish_sharing_keys(void *unused)
 {
     (void)unused;
-    for (em_operation *operation = running; operation;) {
-        if (operation->output != operation->comm->secret) {
-            operation = operation->next;
-            continue;
-        }
-        int mpi_errno = MPID_Progress_test(NULL);
-        if (mpi_errno != MPI_SUCCESS)
-            return mpi_errno;
-        operation = running;
-    }
+    while (tasks_sharing_keys > 0)
+        em_require(em_poll(), "make progress");
     return MPI_SUCCESS;
 }
 
 void em_background_init(void)
 {
-    if (MPIR_Progress_hook_register(progress, &hook) != MPI_SUCCESS)
-        em_abort("MPICH has no room for another progress hook.");
-    MPIR_Add_finalize(finish_secrets, NULL, MPIR_FINALIZE_CALLBACK_PRIO + 1);
+    TAILQ_INIT(&running);
+    em_require(MPIR_Progress_hook_register(progress, &hook), "register for progress");
+    MPIR_Add_finalize(finish_sharing_keys, NULL, MPIR_FINALIZE_CALLBACK_PRIO + 1);
 }
 
 void em_background_finalize(void)

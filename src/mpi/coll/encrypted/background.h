@@ -1,21 +1,23 @@
-/* Operations that MPI's progress drives: nonblocking and persistent ones. */
+/* Plans that MPI's progress runs. None of these waits. */
 #ifndef EM_COLL_BACKGROUND_H
 #define EM_COLL_BACKGROUND_H
 
-#include "mpi/coll/encrypted/operation.h"
+#include "job/mpich.h"
+#include "mpi/coll/encrypted/engine/plan.h"
 
 void em_background_init(void);
 void em_background_finalize(void);
 
-/* Commits a copy of a planned operation, which holds its datatype and its function. The caller has
- * one reference, and each run has another. */
-em_operation *em_background_adopt(const em_operation *planned);
-void em_background_release(em_operation *operation);
+/* Starts a copy of the plan, and returns the request that its end completes. */
+MPIR_Request *em_background_run(const em_plan *plan);
 
-/* Starts a run, and returns the request that its end completes. Never blocks. */
-MPIR_Request *em_background_start(em_operation *operation);
+/* Returns an inactive persistent request, which holds a task: a copy of the plan, and its run. */
+typedef struct em_task em_task;
+MPIR_Request *em_background_persist(const em_plan *plan);
+MPIR_Request *em_task_start(em_task *task);
+void em_task_release(em_task *task);
 
-/* Starts to share the communicator's group secret, unless that has been done. Collective. */
-void em_background_share_secret(em_comm *comm);
+/* Starts to make the communicator's keys. Collective. */
+void em_background_share_keys(em_comm *comm);
 
 #endif

@@ -1,7 +1,8 @@
 #include "mpi/coll/encrypted/counters.h"
 
-#include "mpi/coll/encrypted/lock.h"
-#include "mpid/sealed/sealed.h"
+#include "job/abort.h"
+#include "job/mpich.h"
+#include "job/report.h"
 
 static const struct {
     const char *name, *description;
@@ -10,10 +11,9 @@ static const struct {
     {"encrypt_coll_bytes_sealed", "Bytes of payload that encrypted collectives had sealed"},
     {"encrypt_coll_bytes_opened", "Bytes of payload that encrypted collectives had opened"},
     {"encrypt_coll_bytes_forwarded", "Bytes already sealed or masked that were sent as they were"},
-    {"encrypt_coll_diverted_parcels", "Node-local hand-overs that went by message, not by slot"},
+    {"encrypt_coll_diverted_parcels",
+     "Transfers within the node that went by message, not by slot"},
 };
-
-static unsigned long long values[EM_COUNTER_COUNT];
 
 /* One for each different choice so far. */
 typedef struct tally {
@@ -25,35 +25,29 @@ typedef struct tally {
 static tally *tallies;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-void em_counters_init(void)
+void em_counters_register(em_process *process)
 {
     for (int i = 0; i < EM_COUNTER_COUNT; i++) {
-        MPIR_T_PVAR_REGISTER_impl(
-            MPI_T_PVAR_CLASS_COUNTER, MPI_UNSIGNED_LONG_LONG, variables[i].name, &values[i], 1,
-            MPI_T_ENUM_NULL, MPI_T_VERBOSITY_TUNER_BASIC, MPI_T_BIND_NO_OBJECT,
-            MPIR_T_PVAR_FLAG_CONTINUOUS, NULL, NULL, "ENCRYPT", variables[i].description);
+        MPIR_T_PVAR_REGISTER_impl(MPI_T_PVAR_CLASS_COUNTER, MPI_UNSIGNED_LONG_LONG,
+                                  variables[i].name, &process->counters[i], 1, MPI_T_ENUM_NULL,
+                                  MPI_T_VERBOSITY_TUNER_BASIC, MPI_T_BIND_NO_OBJECT,
+                                  MPIR_T_PVAR_FLAG_CONTINUOUS, NULL, NULL, "ENCRYPT",
+                                  variables[i].description);
     }
 }
 
-void em_count(em_counter counter, size_t amount)
-{
-    if (MPIR_IS_THREADED)
-        __atomic_fetch_add(&values[counter], amount, __ATOMIC_RELAXED);
-    else
-        values[counter] += amount;
-}
-
-void em_count_call(const em_choice *choice)
+void em_count_choice(const em_choice *choice)
 {
     em_lock(&mutex);
     tally **at = &tallies;
     while (*at && ((*at)->choice.used != choice->used || (*at)->choice.asked != choice->asked ||
                    (*at)->choice.reason != choice->reason))
         at = &(*at)->next;
-    if (!*at && (*at = MPL_calloc(1, sizeof **at, MPL_MEM_COLL)))
-        (*at)->choice = *choice;
-    if (*at)
-        (*at)->calls++;
+    if (!*at) {
+        *at = em_alloc(sizeof **at);
+        **at = (tally){.choice = *choice};
+    }
+    (*at)->calls++;
     em_unlock(&mutex);
 }
 
@@ -62,15 +56,14 @@ void em_counters_report(void)
     while (tallies) {
         tally *first = tallies;
         const em_choice *choice = &first->choice;
-        const char *used = choice->used ? choice->used->name : "mpich";
-        em_report_count("allreduce calls", used, first->calls);
+        em_report_count("allreduce calls", choice->used, first->calls);
         if (choice->reason) {
             char name[256];
-            snprintf(name, sizeof name, "%s in place of %s (%s)", used,
-                     choice->asked ? choice->asked->name : "auto", choice->reason);
+            snprintf(name, sizeof name, "%s in place of %s (%s)", choice->used, choice->asked,
+                     choice->reason);
             em_report_count("allreduce fallbacks", name, first->calls);
         }
         tallies = first->next;
-        MPL_free(first);
+        MPL_direct_free(first);
     }
 }

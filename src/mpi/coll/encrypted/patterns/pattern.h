@@ -1,5 +1,5 @@
 /* A pattern says who sends what to whom within a group, step by step. It is a pure function, and
- * knows nothing of MPI, buffers or encryption: exchange.c carries its steps out. */
+ * knows nothing of MPI, buffers or encryption: engine/exchange.c carries its steps out. */
 #ifndef EM_COLL_PATTERN_H
 #define EM_COLL_PATTERN_H
 
@@ -9,6 +9,13 @@
 typedef struct {
     size_t first, count;
 } em_range;
+
+/* Who runs a pattern. */
+typedef enum {
+    EM_ALL_RANKS,
+    EM_ONE_LEADER,   /* per node */
+    EM_SLICE_LEADERS /* on each node, every rank leads a slice of the data */
+} em_grouping;
 
 /* Member `me` of a group of `size`, which works on `count` elements. Only trees have a root. */
 typedef struct {
@@ -42,6 +49,12 @@ em_pattern em_pattern_gather;
 
 /* Combines towards the root in no set order; and spreads the root's elements. */
 em_pattern em_pattern_tree_up, em_pattern_tree_down;
+
+/* True for the patterns that cut the elements into a part for each member. */
+static inline bool em_pattern_cuts(em_pattern *pattern)
+{
+    return pattern == em_pattern_halving || pattern == em_pattern_ring;
+}
 
 /* Part `index` of `count` elements cut into `parts` that differ by one element at most. */
 static inline em_range em_range_part(size_t count, int parts, int index)

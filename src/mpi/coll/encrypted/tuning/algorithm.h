@@ -1,22 +1,16 @@
 /* The allreduce algorithms: each is a pattern, the group that runs it, and how its data is
- * protected. No MPI here. */
+ * protected. */
 #ifndef EM_COLL_ALGORITHM_H
 #define EM_COLL_ALGORITHM_H
 
 #include "mpi/coll/encrypted/patterns/pattern.h"
 
-typedef enum {
-    EM_ALL_RANKS,
-    EM_ONE_LEADER,   /* per node */
-    EM_SLICE_LEADERS /* on each node, every rank leads a slice of the data */
-} em_grouping;
-
-typedef enum { EM_SEALED_EACH_HOP, EM_SEALED_ONCE, EM_MASKED } em_protection;
+typedef enum { EM_SEALED_EACH_HOP, EM_SEALED_ONCE, EM_MASKED } em_protection_kind;
 
 typedef struct {
     const char *name;
     em_grouping grouping;
-    em_protection protection;
+    em_protection_kind protection;
     em_pattern *pattern;
 } em_algorithm;
 

@@ -24,13 +24,6 @@ static uint64_t *limit_at(em_table_key *key, int index)
     return limits[index];
 }
 
-static bool fits(const em_table_key *limit, const em_table_key *call)
-{
-    return call->nodes <= limit->nodes && call->ranks_per_node <= limit->ranks_per_node &&
-           call->bytes <= limit->bytes &&
-           (limit->operation == EM_ANY_OPERATION || limit->operation == call->operation);
-}
-
 /* As JSON, so that control characters in a bad file reach the terminal escaped. */
 static const char *shown(struct json_object *value)
 {
@@ -101,7 +94,7 @@ static int parse_rule(em_rule *rule, struct json_object *object, bool is_last, e
     }
     if (!rule->algorithm)
         return em_fail(error, "it needs an \"algorithm\", one of %s", em_algorithm_names().text);
-    if (is_last && !fits(&rule->limit, &no_limits))
+    if (is_last && !em_table_key_fits(&rule->limit, &no_limits))
         return em_fail(error, "the last rule must fit every call; end the list with one that has "
                               "no conditions, such as {\"algorithm\": \"ml-rs\"}");
     return 0;
@@ -239,14 +232,6 @@ void em_table_write(const em_table *table, const char *comment, FILE *out)
         fputs(i + 1 < table->count ? ",\n" : "\n", out);
     }
     fputs("  ]\n}\n", out);
-}
-
-const em_algorithm *em_table_find(const em_table *table, em_table_key call)
-{
-    const em_rule *rule = table->rules;
-    while (!fits(&rule->limit, &call))
-        rule++;
-    return rule->algorithm;
 }
 
 void em_table_free(em_table *table)

@@ -1,4 +1,4 @@
-/* The tuning table, which `auto` asks for an algorithm. It needs json-c and no MPI.
+/* The tuning table, which `auto` asks for an algorithm. Reading and writing it need json-c.
  *
  *     {"version": 1, "rules": [
  *       {"max_nodes": 2, "max_ranks_per_node": 4, "max_bytes": 8192, "algorithm": "sl-rd"},
@@ -59,8 +59,21 @@ EM_MUST_CHECK int em_table_read(em_table *table, const char *path, em_error *err
  * checks the stream for errors. */
 void em_table_write(const em_table *table, const char *comment, FILE *out);
 
-const em_algorithm *em_table_find(const em_table *table, em_table_key call);
-
 void em_table_free(em_table *table);
+
+static inline bool em_table_key_fits(const em_table_key *limit, const em_table_key *call)
+{
+    return call->nodes <= limit->nodes && call->ranks_per_node <= limit->ranks_per_node &&
+           call->bytes <= limit->bytes &&
+           (limit->operation == EM_ANY_OPERATION || limit->operation == call->operation);
+}
+
+static inline const em_algorithm *em_table_find(const em_table *table, em_table_key call)
+{
+    const em_rule *rule = table->rules;
+    while (!em_table_key_fits(&rule->limit, &call))
+        rule++;
+    return rule->algorithm;
+}
 
 #endif

@@ -1,0 +1,83 @@
+#include "job/mpich.h"
+
+#include "mpi/coll/encrypted/hooks.h"
+
+#include "mpi/coll/encrypted/background.h"
+#include "mpi/coll/encrypted/blocking.h"
+#include "mpi/coll/encrypted/calls/builders.h"
+#include "mpi/coll/encrypted/communicators.h"
+#include "mpi/coll/encrypted/counters.h"
+#include "mpi/coll/encrypted/engine/scratch.h"
+#include "mpi/coll/encrypted/settings.h"
+
+static em_process process = {.claim_mutex = PTHREAD_MUTEX_INITIALIZER};
+
+void em_coll_init(void)
+{
+    em_coll_settings_load(&process);
+    em_counters_register(&process);
+    em_background_init();
+}
+
+int em_coll_join_world(MPIR_Comm *world)
+{
+    return em_slots_join(&process.slots, world);
+}
+
+void em_coll_finalize(void)
+{
+    em_counters_report();
+    em_background_finalize();
+    em_slots_part(&process.slots);
+    em_scratch_finalize();
+    em_coll_settings_free();
+}
+
+void em_comm_forget(MPIR_Comm *comm)
+{
+    em_comm_detach(comm);
+}
+
+static void count_unserved_allreduce(const MPIR_Comm *comm)
+{
+    bool is_inter = comm->comm_kind == MPIR_COMM_KIND__INTERCOMM;
+    if (comm->rank != 0 || MPIR_is_self_comm(comm) || (is_inter && !comm->is_low_group))
+        return;
+    em_count_choice(
+        &(em_choice){em_coll_forced_name(), "mpich",
+                     is_inter ? "an intercommunicator" : "a stream or thread communicator"});
+}
+
+int em_mpi_collective(em_collective collective, em_form form, const em_arguments *arguments,
+                      MPIR_Comm *comm, MPIR_Request **request)
+{
+    em_builder *build = em_builders[collective];
+    em_comm *state = build ? em_comm_of(comm, &process) : NULL;
+    if (!state) {
+        if (collective == EM_ALLREDUCE)
+            count_unserved_allreduce(comm);
+        return EM_NOT_SERVED;
+    }
+    em_plan plan;
+    em_plan_init(&plan, state);
+    int outcome = build(&plan, arguments);
+    if (outcome != MPI_SUCCESS)
+        return outcome;
+    if (plan.protection && !state->keys)
+        em_background_share_keys(state);
+    if (form == EM_BLOCKING)
+        return em_blocking_run(&plan);
+    *request = form == EM_NONBLOCKING ? em_background_run(&plan) : em_background_persist(&plan);
+    return MPI_SUCCESS;
+}
+
+int em_persistent_start(void *persistent, MPIR_Request **request)
+{
+    *request = em_task_start(persistent);
+    return MPI_SUCCESS;
+}
+
+void em_persistent_free(void *persistent)
+{
+    em_task_release(persistent);
+}

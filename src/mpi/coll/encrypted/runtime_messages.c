@@ -1,0 +1,98 @@
+/* The messages of engine/runtime.h, on the collective context of MPICH's communicators. */
+
+/* GCC cannot see that MPICH's inline progress has only one interface to poll. */
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#endif
+
+#include "mpi/coll/encrypted/engine/runtime.h"
+
+#include "mpi/coll/encrypted/engine/comm.h"
+#include "mpi/coll/encrypted/require.h"
+#include "mpid/sealed/send.h"
+
+/* The engine's tags count from hcoll's first, since hcoll is not built. */
+#define TAG_ORIGIN MPIR_FIRST_HCOLL_TAG
+
+_Static_assert(TAG_ORIGIN + EM_FIXED_TAGS <= MPIR_FIRST_NBC_TAG, "too few tags");
+
+const int *const em_runtime_is_threaded = &MPIR_ThreadInfo.isThreaded;
+
+int em_runtime_new_tag(const em_comm *comm)
+{
+    int tag;
+    em_require(MPIR_Sched_next_tag(comm->mpi, &tag), "get a tag");
+    return tag - TAG_ORIGIN;
+}
+
+static em_error_flag flag_of(const em_channel *channel)
+{
+    return channel->error == MPI_SUCCESS ? EM_ERROR_FLAG_NONE : EM_ERROR_FLAG_OTHER;
+}
+
+em_message em_runtime_send(em_channel *channel, int rank, const void *data, size_t size)
+{
+    MPIR_Request *request;
+    em_require(MPIC_Isend(data, (MPI_Aint)size, MPI_BYTE, rank, TAG_ORIGIN + channel->tag,
+                          channel->comm->mpi, &request, flag_of(channel)),
+               "send");
+    return (em_message){request, size};
+}
+
+em_message em_runtime_send_concealed(em_channel *channel, int rank, const em_concealed *data,
+                                     size_t size)
+{
+    MPIR_Request *request;
+    em_require(em_send_concealed(data, size, rank, TAG_ORIGIN + channel->tag, channel->comm->mpi,
+                                 flag_of(channel), &request),
+               "send");
+    return (em_message){request, size};
+}
+
+em_message em_runtime_receive(em_channel *channel, int rank, void *data, size_t size)
+{
+    MPIR_Request *request;
+    em_require(MPIC_Irecv(data, (MPI_Aint)size, MPI_BYTE, rank, TAG_ORIGIN + channel->tag,
+                          channel->comm->mpi, &request),
+               "receive");
+    return (em_message){request, size};
+}
+
+bool em_runtime_finish(em_channel *channel, const em_message *message)
+{
+    MPIR_Request *request = message->request;
+    if (!MPIR_Request_is_complete(request))
+        return false;
+    if (request->kind == MPIR_REQUEST_KIND__RECV) {
+        if (channel->error == MPI_SUCCESS)
+            channel->error = MPIR_Process_status(&request->status);
+        em_channel_check_size(channel, (size_t)MPIR_STATUS_GET_COUNT(request->status),
+                              message->size);
+    }
+    MPIR_Request_free(request);
+    return true;
+}
+
+bool em_runtime_probe(const em_channel *channel, int rank)
+{
+    int attributes = 0, found;
+    MPI_Status status;
+    MPIR_PT2PT_ATTR_SET_CONTEXT_OFFSET(attributes, MPIR_CONTEXT_COLL_OFFSET);
+    em_require(MPID_Iprobe(rank, TAG_ORIGIN + channel->tag, channel->comm->mpi, attributes, &found,
+                           &status),
+               "probe for a message");
+    return found;
+}
+
+int em_runtime_size_error(size_t actual, size_t expected)
+{
+    return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
+                                actual > expected ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER,
+                                "**collective_size_mismatch", "**collective_size_mismatch %d %d",
+                                (int)actual, (int)expected);
+}
+
+int em_runtime_error(const char *text)
+{
+    return em_mpi_error(MPI_ERR_OTHER, text);
+}

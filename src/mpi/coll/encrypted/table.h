@@ -1,2 +1,0 @@
-/* Moved. */
-#include "mpi/coll/encrypted/tuning/table.h"

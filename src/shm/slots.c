@@ -1,0 +1,189 @@
+#include "shm/slots.h"
+
+#include <linux/futex.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define LINE_BYTES 128 /* processors fetch cache lines in pairs */
+#define LARGEST_PAGE_BYTES 65536
+
+/* An area is this on a line of its own, then the slots. */
+typedef struct {
+    atomic_int diverted, is_asleep;
+} status;
+
+typedef struct {
+    _Atomic uint64_t publications; /* grows before the label changes */
+    _Atomic uint64_t label[2];
+    uint64_t size;
+    /* A bit for each process that has yet to read. While any is set, the owner changes nothing. */
+    _Atomic uint64_t unread[];
+} header;
+
+static size_t round_up(size_t size, size_t unit)
+{
+    return (size + unit - 1) / unit * unit;
+}
+
+static int word_count(const em_slots *slots)
+{
+    return (slots->processes + 63) / 64;
+}
+
+static uint64_t bit_of(int process)
+{
+    return (uint64_t)1 << (process % 64);
+}
+
+size_t em_slots_init(em_slots *slots, int processes, int me)
+{
+    *slots = (em_slots){.processes = processes, .me = me};
+    slots->header_bytes =
+        round_up(sizeof(header) + (size_t)word_count(slots) * sizeof(uint64_t), LINE_BYTES);
+    slots->slot_stride = slots->header_bytes + EM_SLOT_BYTES;
+    slots->area_bytes =
+        round_up(LINE_BYTES + EM_SLOTS_PER_PROCESS * slots->slot_stride, LARGEST_PAGE_BYTES);
+    return slots->area_bytes * (size_t)processes;
+}
+
+void *em_slots_area(const em_slots *slots, int owner)
+{
+    return slots->memory + (size_t)owner * slots->area_bytes;
+}
+
+static status *status_of(const em_slots *slots, int owner)
+{
+    return em_slots_area(slots, owner);
+}
+
+static header *header_of(const em_slots *slots, int owner, int slot)
+{
+    char *area = em_slots_area(slots, owner);
+    return (header *)(area + LINE_BYTES + (size_t)slot * slots->slot_stride);
+}
+
+void *em_slots_data(const em_slots *slots, int owner, int slot)
+{
+    return (char *)header_of(slots, owner, slot) + slots->header_bytes;
+}
+
+static bool is_free(const em_slots *slots, int slot)
+{
+    if (slots->claims[slot].is_held)
+        return false;
+    header *head = header_of(slots, slots->me, slot);
+    for (int word = 0; word < word_count(slots); word++) {
+        if (atomic_load_explicit(&head->unread[word], memory_order_acquire))
+            return false;
+    }
+    return true;
+}
+
+static bool comes_before(em_turn a, em_turn b)
+{
+    return a.series == b.series && (a.run < b.run || (a.run == b.run && a.piece < b.piece));
+}
+
+/* The lowest free slot, so that the same few stay in cache and the rest are never touched. */
+int em_slots_claim(em_slots *slots, em_turn turn)
+{
+    int refusal = EM_SLOTS_FULL;
+    for (int slot = 0; slot < EM_SLOTS_PER_PROCESS; slot++) {
+        if (is_free(slots, slot)) {
+            slots->claims[slot].turn = turn;
+            slots->claims[slot].is_held = true;
+            return slot;
+        }
+        if (comes_before(slots->claims[slot].turn, turn))
+            refusal = EM_SLOTS_WAIT;
+    }
+    return refusal;
+}
+
+static void wake(const em_slots *slots, int reader)
+{
+    atomic_int *is_asleep = &status_of(slots, reader)->is_asleep;
+    if (atomic_load(is_asleep) && atomic_exchange(is_asleep, 0))
+        syscall(SYS_futex, is_asleep, FUTEX_WAKE, 1, NULL, NULL, 0);
+}
+
+void em_slots_announce_sleep(const em_slots *slots)
+{
+    atomic_store(&status_of(slots, slots->me)->is_asleep, 1);
+}
+
+bool em_slots_sleep(const em_slots *slots, long microseconds)
+{
+    atomic_int *is_asleep = &status_of(slots, slots->me)->is_asleep;
+    struct timespec limit = {microseconds / 1000000, microseconds % 1000000 * 1000};
+    if (microseconds > 0)
+        syscall(SYS_futex, is_asleep, FUTEX_WAIT, 1, &limit, NULL, 0);
+    return !atomic_exchange(is_asleep, 0);
+}
+
+void em_slots_publish(const em_slots *slots, int slot, em_label label, uint64_t size,
+                      const int *readers, int reader_count)
+{
+    header *head = header_of(slots, slots->me, slot);
+    uint64_t earlier = atomic_load_explicit(&head->publications, memory_order_relaxed);
+    atomic_store_explicit(&head->publications, earlier + 1, memory_order_release);
+    atomic_store_explicit(&head->label[0], label.words[0], memory_order_release);
+    atomic_store_explicit(&head->label[1], label.words[1], memory_order_release);
+    head->size = size;
+    for (int word = 0; word < word_count(slots); word++) {
+        uint64_t bits = 0;
+        for (int i = 0; i < reader_count; i++) {
+            if (readers[i] / 64 == word && readers[i] != slots->me)
+                bits |= bit_of(readers[i]);
+        }
+        atomic_store(&head->unread[word], bits);
+    }
+    for (int i = 0; i < reader_count; i++)
+        wake(slots, readers[i]);
+}
+
+void em_slots_leave(em_slots *slots, int slot)
+{
+    slots->claims[slot].is_held = false;
+}
+
+/* This process's bit may be set for another of its threads. When that one finishes reading, the
+ * owner may publish again at any moment, so the count of publications must not have changed. */
+static bool is_unread(const em_slots *slots, header *head, em_label label)
+{
+    uint64_t publications = atomic_load(&head->publications);
+    return (atomic_load(&head->unread[slots->me / 64]) & bit_of(slots->me)) &&
+           atomic_load(&head->label[0]) == label.words[0] &&
+           atomic_load(&head->label[1]) == label.words[1] &&
+           atomic_load(&head->publications) == publications;
+}
+
+int em_slots_find(const em_slots *slots, int owner, em_label label, uint64_t *size)
+{
+    for (int slot = 0; slot < EM_SLOTS_PER_PROCESS; slot++) {
+        header *head = header_of(slots, owner, slot);
+        if (is_unread(slots, head, label)) {
+            *size = head->size;
+            return slot;
+        }
+    }
+    return -1;
+}
+
+void em_slots_finish_reading(const em_slots *slots, int owner, int slot)
+{
+    atomic_fetch_and_explicit(&header_of(slots, owner, slot)->unread[slots->me / 64],
+                              ~bit_of(slots->me), memory_order_release);
+}
+
+void em_slots_divert(const em_slots *slots, int owner, int change)
+{
+    atomic_fetch_add(&status_of(slots, owner)->diverted, change);
+}
+
+bool em_slots_has_diverted(const em_slots *slots, int owner)
+{
+    return atomic_load(&status_of(slots, owner)->diverted) != 0;
+}
