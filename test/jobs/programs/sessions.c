@@ -1,6 +1,7 @@
 /* Programs made of sessions. Each case is one or more rounds of initialisation, so running them
  * all also shows that no round spoils the next. An argument picks one. Needs four ranks or more. */
 #include <pthread.h>
+#include <stdio_ext.h>
 
 #include "pattern.h"
 
@@ -384,6 +385,13 @@ static void around_the_world_model(void)
     some_ranks_do_nothing();
 }
 
+static void lines_stay_whole_after_a_round(void)
+{
+    start_round(MPI_ERRORS_ARE_FATAL);
+    end_round();
+    EXPECT(__flbf(stdout) && __fbufsize(stdout) > 1);
+}
+
 #define RUN(name)                                                                                  \
     if (argc == 1 || strcmp(argv[1], #name) == 0)                                                  \
     name()
@@ -391,6 +399,7 @@ static void around_the_world_model(void)
 int main(int argc, char **argv)
 {
     RUN(error_handler_of_a_session);
+    RUN(lines_stay_whole_after_a_round);
     RUN(some_ranks_do_nothing);
     RUN(single_ranks);
     RUN(overlapping_and_reversed_groups);
