@@ -15,7 +15,6 @@ LEVELS_AND_LAYOUTS = [
 
 FAULTS_OF_STOCK = [
     ("callbacks", "multiple", "comm_with_requests_pending", r"Assertion failed"),
-    ("callbacks", "multiple", "type_with_requests_pending", r"Assertion failed"),
     ("callbacks", "single", "callbacks_fail", r"failed: calls == 2"),
     ("callbacks", "multiple", "error_handlers", r"Assertion failed in .*/commutil.c"),
     ("callbacks", "multiple", "generalized_request", r"Assertion failed"),

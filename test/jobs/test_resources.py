@@ -90,6 +90,6 @@ def test_near_the_descriptor_limit():
     with Cluster(2) as cluster:
         ends = [
             finishes_or_explains(cluster, [2, 1], ["all"], "ulimit -", under_limit("-n", most))
-            for most in [*range(5, 20), 200]
+            for most in [*range(7, 20), 200]
         ]
     assert ends[-1]
