@@ -34,16 +34,17 @@ static void relabel_late_messages(em_context_id id, em_context_id successor)
     em_unlock_transport();
 }
 
-/* The receive is truncated to nothing, and that error is nobody's. */
-static int receive_nothing(MPIR_Request *message)
+/* The receive is truncated to nothing, and MPI_Wait would give that error to a handler. */
+static int receive_nothing(MPI_Message *message)
 {
-    MPIR_Request *request;
-    int mpi_errno = MPID_Imrecv(NULL, 0, MPI_BYTE, message, &request);
+    MPI_Request handle;
+    int mpi_errno = PMPI_Imrecv(NULL, 0, MPI_BYTE, message, &handle);
     if (mpi_errno != MPI_SUCCESS)
         return mpi_errno;
-    mpi_errno = MPID_Wait(request, MPI_STATUS_IGNORE);
-    MPIR_Request_free(request);
-    return mpi_errno;
+    MPIR_Request *request;
+    MPIR_Request_get_ptr(handle, request);
+    mpi_errno = MPIR_Wait_impl(request, MPI_STATUS_IGNORE);
+    return mpi_errno ? mpi_errno : MPIR_Request_free_impl(request);
 }
 
 int em_drop_unmatched(MPIR_Comm *comm)
@@ -57,10 +58,10 @@ int em_drop_unmatched(MPIR_Comm *comm)
     int mpi_errno, is_found;
     size_t dropped = 0;
     MPI_Status last = {0};
-    MPIR_Request *message;
-    while (!(mpi_errno =
-                 MPID_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, 0, &is_found, &message, &last)) &&
-           is_found && !(mpi_errno = receive_nothing(message)))
+    MPI_Message message;
+    while (!(mpi_errno = PMPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm->handle, &is_found,
+                                      &message, &last)) &&
+           is_found && !(mpi_errno = receive_nothing(&message)))
         dropped++;
     if (dropped > 0)
         fprintf(stderr,
