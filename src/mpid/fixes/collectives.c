@@ -29,11 +29,11 @@ MPI_Aint em_total_count(const MPI_Aint counts[], int ranks)
 
 void em_scratch_bounds(MPI_Datatype type, MPI_Aint count, MPI_Aint *lowest, MPI_Aint *element_room)
 {
-    MPI_Aint extent = extent_of(type);
-    MPIR_Type_get_true_extent_impl(type, lowest, element_room);
-    if (extent < 0)
-        *lowest += (count - 1) * extent;
-    *element_room = MPL_MAX(*element_room, labs(extent));
+    MPI_Aint last = (count - 1) * extent_of(type), span;
+    MPIR_Type_get_true_extent_impl(type, lowest, &span);
+    *lowest += MPL_MIN(last, 0);
+    /* Elements that interleave, such as the columns of a matrix, share most of their span. */
+    *element_room = count ? (span + labs(last) + count - 1) / count : 0;
 }
 
 MPI_Aint em_rooted_bytes(const MPIR_Comm *comm, int root, MPI_Aint root_count,
