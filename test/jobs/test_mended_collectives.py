@@ -17,13 +17,18 @@ FAULTS = {
     "allreduce_downwards": OVERRUN,
     "scan_downwards": OVERRUN,
     "reduce_scatter_downwards": OVERRUN,
+    "scan_the_columns_of_a_matrix": r"Unable to allocate",
     "gather_of_gibibytes": r"Out of memory",
     "isendrecv_from_nobody": r"failed: status.MPI_SOURCE",
     "indexed_with_no_extent": r"cur_idx == contig_count - 1",
     "hvector_that_overlaps": r"failed: strcmp\(packed",
     "struct_with_an_empty_member": r"failed: strcmp\(packed",
 }
-HANGS = ["allgatherv_of_nothing", "gather_between_groups_with_different_types"]
+HANGS = [
+    "allgatherv_of_nothing",
+    "gather_between_groups_with_different_types",
+    "partitions_between_groups",
+]
 
 
 @pytest.mark.parametrize("layout", [[1, 1, 1, 1], [2, 2], [4]])

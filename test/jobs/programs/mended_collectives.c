@@ -5,6 +5,7 @@
 #define WORLD MPI_COMM_WORLD
 #define RANKS 4
 #define LONG 200000
+#define WIDE 1000000
 
 static int rank;
 static MPI_Datatype empty;
@@ -190,6 +191,29 @@ static void reduce_scatter_downwards(void)
     expect_sums(2, rank % 2 * LONG / 2, LONG / 2);
 }
 
+static void add_columns(void *left, void *right, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    for (long i = 0; i < *count; i++)
+        for (long row = 0; row < 2; row++)
+            ((int *)right)[row * WIDE + i] += ((int *)left)[row * WIDE + i];
+}
+
+/* Each column spans half of the matrix, so room for that many spans is terabytes. */
+static void scan_the_columns_of_a_matrix(void)
+{
+    int *matrix = counting_from(0, 2 * WIDE);
+    MPI_Datatype column;
+    MPI_Op op;
+    MPI_Type_vector(2, 1, WIDE, MPI_INT, &column);
+    MPI_Type_create_resized(column, 0, sizeof(int), &column);
+    MPI_Op_create(add_columns, true, &op);
+    MPI_Scan(MPI_IN_PLACE, matrix, WIDE, committed(column), op, WORLD);
+    for (int i = 0; i < 2 * WIDE; i++)
+        EXPECT(matrix[i] == (rank + 1) * i);
+    free(matrix);
+}
+
 /* Shared memory serves a communicator from its fifth call on. Stock, on UCX, never uses it. */
 static void reduce_a_type_that_starts_early(void)
 {
@@ -234,6 +258,42 @@ static void isendrecv_from_nobody(void)
     MPI_Isendrecv(&rank, 1, MPI_INT, to, 0, &value, 1, MPI_INT, from, 0, WORLD, &request);
     MPI_Wait(&request, &status);
     EXPECT(status.MPI_SOURCE == from);
+}
+
+static void fetch_a_pair(void)
+{
+    struct {
+        short value;
+        int place;
+    } held = {1, 1 << 20}, fetched = {0, 0};
+    MPI_Win window;
+    MPI_Win_create(&held, sizeof held, 1, MPI_INFO_NULL, MPI_COMM_SELF, &window);
+    MPI_Win_fence(0, window);
+    MPI_Fetch_and_op(NULL, &fetched, MPI_SHORT_INT, 0, 0, MPI_NO_OP, window);
+    MPI_Win_fence(0, window);
+    EXPECT(fetched.value == 1 && fetched.place == 1 << 20);
+    MPI_Win_free(&window);
+}
+
+/* One group has a communicator more, so the two receive with different contexts. */
+static void partitions_between_groups(void)
+{
+    MPI_Comm extra = MPI_COMM_NULL, comm;
+    MPI_Request request;
+    int value = rank;
+    if (rank < 2)
+        MPI_Comm_dup(MPI_COMM_SELF, &extra);
+    MPI_Comm_dup(halves, &comm);
+    if (rank < 2)
+        MPI_Psend_init(&value, 1, 1, MPI_INT, rank, 0, comm, MPI_INFO_NULL, &request);
+    else
+        MPI_Precv_init(&value, 1, 1, MPI_INT, rank - 2, 0, comm, MPI_INFO_NULL, &request);
+    MPI_Start(&request);
+    if (rank < 2)
+        MPI_Pready(0, request);
+    finish(&request);
+    MPI_Request_free(&request);
+    EXPECT(value == rank % 2);
 }
 
 static void expect_to_pack(MPI_Datatype type, const char *expected)
@@ -295,9 +355,12 @@ int main(int argc, char **argv)
     RUN(allreduce_downwards);
     RUN(scan_downwards);
     RUN(reduce_scatter_downwards);
+    RUN(scan_the_columns_of_a_matrix);
     RUN(reduce_a_type_that_starts_early);
     RUN(gather_of_gibibytes);
     RUN(isendrecv_from_nobody);
+    RUN(fetch_a_pair);
+    RUN(partitions_between_groups);
     RUN(indexed_with_no_extent);
     RUN(hvector_that_overlaps);
     RUN(struct_with_an_empty_member);
