@@ -89,7 +89,10 @@ mpich/compiled: mpich/configured mpich/patched mpich/bindings-generated mpich/fo
 -include mpich/headers.d
 
 # sanitized/stage/lib/libmpi.so: MPICH and our code under ASan and UBSan, for the long tests.
-# It is a build of its own, which shares only BoringSSL with this one.
+# It is a build of its own, which shares only BoringSSL with this one. UBSan's checks make GCC
+# warn of paths that cannot run, so warnings are not errors there.
+sanitize = -fsanitize=address,undefined
+
 .PHONY: sanitized
 sanitized: sanitized/Makefile $(libcrypto)
 	+@ASAN_OPTIONS=detect_leaks=0 $(MAKE) -C sanitized stage/lib/libmpi.so.$(abi) \
@@ -98,9 +101,9 @@ sanitized: sanitized/Makefile $(libcrypto)
 
 sanitized/Makefile:
 	$(AM_V_GEN)mkdir -p $(@D) && cd $(@D) && \
-	eval "'$(abs_srcdir)/configure' --quiet $$(../config.status --config)" \
-	    "CC='$(CC) -fsanitize=address,undefined' CFLAGS='-g1 -O1' EMPICH_CACHE='$(EMPICH_CACHE)'" \
-	    "MPICH_OPTIONS='$(MPICH_OPTIONS) --enable-fast=O0 MPICHLIB_CFLAGS=-g1'"
+	eval "'$(abs_srcdir)/configure' --quiet $$(../config.status --config) --disable-werror" \
+	    "CC='$(CC) $(sanitize)' CFLAGS='-g1 -O1' EMPICH_CACHE='$(EMPICH_CACHE)'" \
+	    "MPICH_OPTIONS='$(MPICH_OPTIONS) --enable-fast=O0 MPICHLIB_CFLAGS=-g1 LDFLAGS=$(sanitize)'"
 
 # Unpatched MPICH: the baseline for benchmarks and the control for wiretap tests.
 stock_device = $(if $(UCX_LIBS),--with-device=ch4:ucx --with-ucx=$(UCX),--with-device=ch3:nemesis)

@@ -1,5 +1,6 @@
 #include "step.h"
 
+#include <execinfo.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -29,6 +30,8 @@ static void on_signal(int number)
     print(number == SIGALRM ? "FAILED: a step does not end\n" : "FAILED: a crash\n");
     for (int thread = 0; thread < MOST_THREADS; thread++)
         print(descriptions[thread]);
+    void *calls[32];
+    backtrace_symbols_fd(calls, backtrace(calls, COUNT(calls)), STDERR_FILENO);
     _exit(1);
 }
 
