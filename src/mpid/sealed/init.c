@@ -16,7 +16,7 @@ int MPIDI_NM_init_local(int *tag_bits)
                                      .complete = em_on_complete,
                                      .pack = em_on_pack,
                                      .sent = em_on_sent});
-    return em_send_start();
+    return MPI_SUCCESS;
 }
 
 int MPIDI_NM_mpi_finalize_hook(void)
@@ -24,5 +24,5 @@ int MPIDI_NM_mpi_finalize_hook(void)
     em_job_stop();
     em_unmatched_store_free();
     em_on_node_queue_free();
-    return em_send_stop();
+    return MPI_SUCCESS;
 }

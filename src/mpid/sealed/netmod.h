@@ -2,12 +2,11 @@
 #ifndef EM_SEALED_NETMOD_H
 #define EM_SEALED_NETMOD_H
 
+#include "job/abort.h"
+#include "job/mpich.h"
 #include "job/network.h"
-#include "mpid/sealed/sealed.h"
 
 /* send.c */
-int em_send_start(void);
-int em_send_stop(void);
 size_t em_on_pack(void *context, void *packer, uint8_t *out, size_t capacity);
 void em_on_sent(void *context, const em_message *message);
 

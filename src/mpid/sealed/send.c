@@ -11,24 +11,6 @@
 
 _Static_assert(EM_AM_HEADER_MAX_BYTES <= EM_HEADER_MAX_BYTES, "MPICH's headers must fit");
 
-static MPI_Datatype concealed_type = MPI_DATATYPE_NULL;
-
-int em_send_start(void)
-{
-    int mpi_errno = MPIR_Type_contiguous_impl(1, MPI_BYTE, &concealed_type);
-    return mpi_errno ? mpi_errno : MPIR_Type_commit_impl(&concealed_type);
-}
-
-int em_send_stop(void)
-{
-    return MPIR_Type_free_impl(&concealed_type);
-}
-
-MPI_Datatype em_concealed_type(void)
-{
-    return concealed_type;
-}
-
 /* One walk over a datatype serves the whole message; starting anew per chunk would be quadratic. */
 typedef struct {
     MPIR_Segment *walk;
@@ -71,7 +53,6 @@ static void describe_payload(em_message *message, const void *buffer, MPI_Aint c
     MPIR_Datatype *description;
     MPIDI_Datatype_get_info(count, type, is_contiguous, size, description, lower_bound);
     message->size = (uint64_t)size;
-    message->concealed = type == concealed_type ? buffer : NULL;
     if (is_contiguous || size == 0) {
         message->payload = MPIR_get_contig_ptr(buffer, lower_bound);
         return;

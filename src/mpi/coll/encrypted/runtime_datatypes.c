@@ -3,10 +3,6 @@
 
 #include "mpi/coll/encrypted/require.h"
 
-#ifdef HAVE_FORTRAN_BINDING
-#include <mpii_fortlogical.h>
-#endif
-
 _Static_assert(sizeof(MPI_Datatype) == sizeof(em_handle) && sizeof(MPI_Aint) == sizeof(ptrdiff_t),
                "the engine's arguments must hold MPI's");
 
