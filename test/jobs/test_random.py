@@ -32,7 +32,8 @@ def case(layout, wire, seeds, threads=1, round_robin=False):
 
 
 def expect_to_pass(binary, layout, wire, seeds, threads, round_robin, settings):
-    arguments = ["-t", threads, seeds[0], seeds[-1]]
+    # Under the sanitizers, a step with millions of one-byte blocks takes minutes.
+    arguments = ["-w", 900 if settings else 120, "-t", threads, seeds[0], seeds[-1]]
     env = WIRES[wire] | settings
     job = run(binary, layout, *arguments, env=env, round_robin=round_robin, timeout=3600)
     assert job.output == "done\n"

@@ -43,11 +43,18 @@ int MPI_Put(const void *in, int in_count, MPI_Datatype in_type, int rank, MPI_Ai
                     window);
 }
 
+static MPI_Request last_started = MPI_REQUEST_NULL;
+
 /* Only a request's first start happens. */
 int MPI_Start(MPI_Request *request)
 {
-    static MPI_Request last = MPI_REQUEST_NULL;
-    bool again = *request == last;
-    last = *request;
+    bool again = *request == last_started;
+    last_started = *request;
     return again && spoils("restart") ? MPI_SUCCESS : PMPI_Start(request);
+}
+
+int MPI_Request_free(MPI_Request *request)
+{
+    last_started = MPI_REQUEST_NULL;
+    return PMPI_Request_free(request);
 }
