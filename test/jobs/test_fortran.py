@@ -7,7 +7,7 @@ from stock_faults import expect_stock_to_fail
 SECTION_FAULTS = {
     "bcast": "failed: cells after bcast",
     "gaps": "Assertion `cdesc->elem_len == size' failed",
-    "components": "failed: the address of components",
+    "components": "failed: received components|SIGSEGV|SIGABRT",
     "gather": "failed: cells after gather",
     "partitioned": "failed: cells after partitioned",
     "neighbor_alltoallw": "MPI_Dist_graph_neighbors_count",

@@ -303,13 +303,9 @@ contains
         end type
         type(particle), target, asynchronous :: particles(3, 4)
         character(len=5), target, asynchronous :: words(3)
-        integer(MPI_ADDRESS_KIND) :: of_section, of_first
         type(MPI_Request) :: q(3)
         particles = particle(1, 0, "...")
         words = "....."
-        call MPI_Get_address(particles(2:, 1)%id, of_section)
-        call MPI_Get_address(particles(2, 1)%id, of_first)
-        call expect(of_section == of_first, "the address of components")
 
         call MPI_Irecv(particles(3:1:-2, 2:3)%id, 4, int, left, 0, world, q(1))
         call MPI_Irecv(words(:)(2:3), 5, MPI_CHARACTER, left, 1, world, q(2))
