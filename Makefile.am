@@ -33,7 +33,7 @@ deb: $(staged)
 	$(srcdir)/maint/deb stage $(VERSION)
 
 clean-local:
-	rm -rf boringssl fuzz mpich obj stage stage-portable unit
+	rm -rf boringssl fuzz mpich obj sanitized stage stage-portable unit
 
 distclean-local:
 	rm -rf cache stock venv

@@ -1,4 +1,4 @@
-AC_INIT([Encrypted MPICH], [1.0.1], [], [encrypted-mpich])
+AC_INIT([Encrypted MPICH], [1.1.0], [], [encrypted-mpich])
 AC_CONFIG_SRCDIR([maint/make/mpich.mk])
 AC_CONFIG_AUX_DIR([build-aux])
 AM_INIT_AUTOMAKE([foreign no-dependencies tar-ustar -Wall -Wno-portability])

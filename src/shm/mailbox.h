@@ -28,7 +28,6 @@ void em_mailbox_post(void *cell);
  * the mailbox is being read and gives no other. */
 void *em_mailbox_peek(void);
 void em_mailbox_consume(void);
-bool em_mailbox_is_reading(void);
 
 /* How many cells of this process's ring senders have ever claimed, and how many it has consumed. */
 uint64_t em_mailbox_cells_claimed(void);
