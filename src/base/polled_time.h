@@ -1,5 +1,5 @@
 /* A clock for time limits in a polling loop. It stands still while the process computes or is
- * suspended, so that a process never blames another for its own absence. */
+ * suspended, so that such a pause never counts towards a timeout. */
 #ifndef EM_BASE_POLLED_TIME_H
 #define EM_BASE_POLLED_TIME_H
 

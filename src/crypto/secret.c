@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 
-/* Not BoringSSL's generator, whose state is in the heap: a core dump would foretell later keys. */
+/* Not BoringSSL's generator, whose state is in the heap: a core dump would reveal later keys. */
 void em_random(void *out, size_t size)
 {
     for (size_t filled = 0; filled < size;) {

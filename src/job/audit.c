@@ -241,8 +241,8 @@ void em_audit_note_completion(void)
 }
 
 /* A failed authentication must be on record somewhere, even if this host cannot see rank 0's file
- * and the launcher does not carry the cause there. Other failures often strike every rank at once,
- * so they are left to the proxy where there is one. */
+ * and the launcher does not carry the cause there. Other failures often happen on every rank at
+ * once, so they are left to the proxy where there is one. */
 static void note_failure_on_another_rank(em_outcome outcome, const char *cause)
 {
     em_error ignored;

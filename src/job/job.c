@@ -51,7 +51,7 @@ static void fail(void *context, em_net_failure cause, const char *text)
     em_abort("%s", text);
 }
 
-/* Sockets should not eat into the descriptors that the program expects to have. */
+/* Sockets should not use up the descriptors that the program expects to have. */
 static void make_room_for_sockets(void)
 {
     struct rlimit limit;

@@ -23,7 +23,7 @@ typedef struct {
     const char *at, *end;
 } span;
 
-/* Everything that holds the key, in one piece of secret memory. */
+/* Everything that holds the key, in one allocation of secret memory. */
 typedef struct {
     uint8_t key[EM_KEY_BYTES];
     char text[EM_KEY_FILE_MAX_BYTES + 1];

@@ -1,4 +1,4 @@
-/* Key files: a shared secret, for launchers that cannot carry public keys faithfully.
+/* Key files: a shared secret, for launchers that cannot be trusted to carry public keys unchanged.
  *
  *   # comments and blank lines are skipped
  *   empich-key 1 <key: 64 hex digits> <check: 8 hex digits>
@@ -28,7 +28,7 @@ EM_MUST_CHECK int em_key_file_path(char path[PATH_MAX], const char *setting, em_
 EM_MUST_CHECK int em_key_file_read(uint8_t key[EM_KEY_BYTES], const char *path, em_error *error);
 
 /* The parser behind em_key_file_read. `text` need not end in a zero byte. Returns NULL, or what is
- * wrong, as a phrase such as "is cut short". */
+ * wrong, as a phrase such as "is empty". */
 EM_MUST_CHECK const char *em_key_file_parse(uint8_t key[EM_KEY_BYTES], const char *text,
                                             size_t size);
 

@@ -2,8 +2,8 @@
  * public keys. A credential says: this user's process, number `id` of `job`, holds this key.
  *
  * It holds no secret, and the private key lives only as long as its process. So a credential that
- * is replayed or late is worth nothing to a thief, and neither is refused: ranks on one host share
- * a parent, and a job may wait in a queue or be suspended for longer than MUNGE allows. */
+ * is replayed or late gives an attacker nothing, and neither is refused: ranks on one host share a
+ * parent, and a job may wait in a queue or be suspended for longer than MUNGE allows. */
 #ifndef EM_KEYS_MUNGE_H
 #define EM_KEYS_MUNGE_H
 

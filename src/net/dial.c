@@ -32,7 +32,7 @@
 typedef enum {
     UNREACHABLE, /* perhaps only for now */
     SILENT,      /* for the whole timeout, after it had been reached */
-    REFUSED,     /* by the far end, which is unlikely to change its mind */
+    REFUSED,     /* by the far end, which is likely to refuse again */
     OWN_FAULT    /* this rank was too slow, or had no descriptor free */
 } failure;
 
@@ -133,8 +133,8 @@ static void fail_link(em_link *link, failure kind, const char *reason)
     end_attempt(peer_of(link)->dial, link->route, kind, reason);
 }
 
-/* A closed port at the start means a firewall's standing rule, which should show at once. Later,
- * when such ports have been seen to work, it is more likely to pass. */
+/* A closed port at the start means a permanent firewall rule, which should show at once. Later,
+ * when such ports have been seen to work, it is more likely to be temporary. */
 static failure judge_error(const em_peer *peer, int error_number)
 {
     if (em_pending_relieve_shortage(peer->net, error_number))

@@ -13,7 +13,7 @@
 #include "pm/complain.h"
 #include "pm/relay.h"
 
-/* Connections that may linger without a hello. */
+/* Connections that may stay open without a hello. */
 #define MAX_STRANGERS 32
 
 typedef struct {
@@ -176,7 +176,7 @@ static void accept_one(port *g)
     if (!tunnel)
         return;
     g->tunnels[g->count++] = tunnel;
-    step(g, tunnel); /* a proxy's hello is here already, and takes it out of the idlers' class */
+    step(g, tunnel); /* a proxy's hello is here already, so the next line does not drop it */
     (void)evict(g, EM_TUNNEL_AWAITS_HELLO, MAX_STRANGERS);
 }
 

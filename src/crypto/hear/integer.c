@@ -84,9 +84,9 @@ DEFINE_LOGICAL(64, 16)
 DEFINE_FACTORING(32)
 DEFINE_FACTORING(64)
 
-/* Only odd numbers have inverses, and an odd mask would leave a value's trailing zeros on show. So
- * a value is split into an odd factor, masked by multiplying, and a count of twos, masked by
- * adding. Zero is one with as many twos as the word has bits. */
+/* Only odd numbers have inverses, and an odd mask would not hide a value's trailing zeros. So a
+ * value is split into an odd factor, masked by multiplying, and a count of twos, masked by adding.
+ * Zero is one with as many twos as the word has bits. */
 #define DEFINE_PRODUCT(bits, word_bits)                                                            \
     EM_VECTORISED static void product_##bits##_mask(const em_hear_tile *tile)                      \
     {                                                                                              \

@@ -18,6 +18,7 @@ typedef struct {
 static mapping *mappings;
 static pthread_mutex_t mappings_mutex = PTHREAD_MUTEX_INITIALIZER;
 
+/* A round lasts from a start of MPI to its end. With sessions a process may have several. */
 static int round_number;
 static bool shares_system_v;
 static em_region_name first_name;

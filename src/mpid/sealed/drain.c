@@ -1,6 +1,6 @@
 /* The ranks add up, over the tree, how many messages they have sent and received. A rank gives its
  * numbers only while it has nothing to send, and after that only a message can give it more. So if
- * all that one round of sums saw received is all that the next saw sent, nothing is left. */
+ * the number received in one sum equals the number sent in the next, nothing is left. */
 #include "mpid/sealed/drain.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
-/* The rest of ch4's netmod interface. The netmod keeps no state in MPICH's objects, so each call
- * does nothing, passes to MPICH's active-message code, or is refused. */
+/* The rest of ch4's netmod interface. The netmod keeps no state in the objects that these calls
+ * concern, so each call does nothing, passes to MPICH's active-message code, or is refused. */
 #include "job/mpich.h"
 #include "mpid/sealed/refusals.h"
 

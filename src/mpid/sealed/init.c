@@ -1,5 +1,5 @@
-/* The netmod's life. It starts in the local part of MPICH's initialisation, which MPI_Init,
- * MPI_Init_thread and MPI_Session_init all pass through. */
+/* The netmod's start and end. It starts in the local part of MPICH's initialisation, which
+ * MPI_Init, MPI_Init_thread and MPI_Session_init all pass through. */
 #include "mpid/sealed/netmod.h"
 
 #include "job/job.h"

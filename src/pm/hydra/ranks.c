@@ -18,7 +18,7 @@ typedef struct {
     em_screening screening;
     int starts;
     bool in_mpi, has_aborted, pmi_has_ended, exit_is_reported;
-    bool is_killed_here; /* so its end is no news */
+    bool is_killed_here; /* so its end is not reported */
 } rank;
 
 static rank *ranks;
@@ -216,7 +216,7 @@ static HYD_status reap_ranks(int pipe, HYD_event_t events, void *unused)
         if (!process)
             continue;
         process->exit_status = status;
-        if (killpg(pid, 0) != 0) /* the number is free for a stranger */
+        if (killpg(pid, 0) != 0) /* another process may now get this id */
             process->pid = -1;
     }
     return HYD_SUCCESS;

@@ -1,5 +1,5 @@
 /* A check of mpiexec's arguments before Hydra reads them. Hydra crashes on a missing value, and
- * takes a number that is none for 0.
+ * reads a word that is not a number as 0.
  *
  *   [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]... */
 #ifndef EM_PM_INPUT_ARGUMENTS_H

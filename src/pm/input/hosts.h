@@ -26,7 +26,7 @@ typedef struct {
 } em_hosts;
 
 /* Appends a copy of `host`, or adds its slots to the last entry if that is the same host. A host
- * with no slots is left out. Fails on a name that is no host's, and past the limits. */
+ * with no slots is left out. Fails on an invalid host name, and past the limits. */
 EM_MUST_CHECK int em_hosts_add(em_hosts *hosts, const em_host *host, em_error *error);
 
 /* Reads a host's number of slots from `length` characters. */

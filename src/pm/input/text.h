@@ -12,7 +12,7 @@
 #define EM_BLANKS " \t\f\v"
 
 /* Turns a file's bytes into a string whose lines end in \n. UTF-16 needs its byte order mark.
- * Returns NULL if they are no text, or too many. Free the result. */
+ * Returns NULL if they are not text, or too many. Free the result. */
 char *em_text_decode(const char *bytes, size_t size, em_error *error);
 
 /* Returns false unless the `length` characters are decimal digits for a number up to `max`. */

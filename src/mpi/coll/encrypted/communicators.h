@@ -6,7 +6,7 @@
 #include "mpi/coll/encrypted/engine/comm.h"
 
 /* Gives the slots their shared memory. Collective. If the system refuses it to any rank of a node,
- * that node's slots stay without. */
+ * that node's slots have no memory. */
 int em_slots_join(em_slots *slots, MPIR_Comm *world);
 void em_slots_part(em_slots *slots);
 

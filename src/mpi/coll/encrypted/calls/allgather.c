@@ -1,5 +1,6 @@
-/* Within one node, each rank hands its block to all the others. MPICH keeps larger blocks, which it
- * copies only once, and calls between nodes, where it sends no more than is needed. */
+/* Within one node, each rank hands its block to all the others. Two cases are left to MPICH: larger
+ * blocks, which it copies only once, and calls between nodes, where it sends no more than is
+ * needed. */
 #include "mpi/coll/encrypted/engine/plan.h"
 
 #define LARGEST_BLOCK_BYTES ((size_t)64 << 10)

@@ -1,5 +1,6 @@
-/* Neighbours pair up until a power of two is left, which keeps the members' order. The first of a
- * pair hands its elements to the second, sits out, and is sent the total: two more steps. */
+/* Adjacent members pair up until a power of two is left, which keeps the members' order. The first
+ * of a pair hands its elements to the second, skips the core's steps, and is sent the total: two
+ * more steps. */
 #include "mpi/coll/encrypted/patterns/pattern.h"
 
 static int unfolded(int member, int pairs)

@@ -4,7 +4,7 @@
 
 /* Up to this size, the fewest steps cost least. */
 #define DOUBLING_BYTES ((size_t)32 << 10)
-/* On a single node, up to this many ranks do best to all read each other's input. */
+/* On a single node with up to this many ranks, it is fastest if each reads all the inputs. */
 #define FEW_RANKS 4
 
 static const em_protection *const protections[] = {
