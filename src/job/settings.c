@@ -6,10 +6,10 @@
 #include "base/size.h"
 #include "base/workers.h"
 #include "job/mpich.h"
+#include "net/tcp/liveness.h"
 
 #define PREFIX "MPIR_CVAR_ENCRYPT_"
 #define NAME_MAX_BYTES 96
-#define TIMEOUT_MAX_SECONDS 36000
 
 /* Levenshtein distance, ignoring letter case. */
 static int edit_distance(const char *a, const char *b)
@@ -111,7 +111,7 @@ int em_read_settings(em_net_config *config, em_error *error)
     MPIR_T_cvar_range_value_t ports = MPIR_CVAR_CH3_PORT_RANGE;
     if (read_wire(config, error) || read_chunk_size(config, error) ||
         CHECK_RANGE(MPIR_CVAR_ENCRYPT_THREADS, 0, EM_THREADS_MAX) ||
-        CHECK_RANGE(MPIR_CVAR_ENCRYPT_TIMEOUT, 1, TIMEOUT_MAX_SECONDS) ||
+        CHECK_RANGE(MPIR_CVAR_ENCRYPT_TIMEOUT, 1, EM_TIMEOUT_MAX_SECONDS) ||
         CHECK_RANGE(MPIR_CVAR_ENCRYPT_REKEY_BYTES, EM_REKEY_BYTES_MIN, EM_REKEY_BYTES_MAX) ||
         check_range("The low end of MPIR_CVAR_PORT_RANGE", ports.low, 0, UINT16_MAX, error) ||
         check_range("The high end of MPIR_CVAR_PORT_RANGE", ports.high, ports.low, UINT16_MAX,

@@ -11,7 +11,7 @@
 
 typedef struct {
     uint8_t *key;     /* EM_KEY_BYTES, from em_secret_alloc */
-    char source[256]; /* for the report: "mpiexec", "MUNGE", "key file PATH" or "singleton" */
+    char source[256]; /* for the report: such as "mpiexec", "MUNGE" or "key file PATH" */
     char job_id[256];
 } em_job_secret;
 

@@ -32,10 +32,10 @@ static int parse_timeout(const char *text)
         return DEFAULT_TIMEOUT;
     char *end;
     long seconds = strtol(text, &end, 10);
-    if (*end || seconds < 1 || seconds > INT_MAX)
-        em_give_up("MPIR_CVAR_ENCRYPT_TIMEOUT is '%s'. Set it to a whole number of seconds, at "
-                   "least 1",
-                   text);
+    if (*end || seconds < 1 || seconds > EM_TIMEOUT_MAX_SECONDS)
+        em_give_up(
+            "MPIR_CVAR_ENCRYPT_TIMEOUT is '%s'. Set it to a whole number of seconds, from 1 to %d",
+            text, EM_TIMEOUT_MAX_SECONDS);
     return (int)seconds;
 }
 

@@ -126,8 +126,3 @@ void em_mailbox_consume(void)
     box.next = slot_of(box.own, box.consumed);
     box.is_reading = false;
 }
-
-bool em_mailbox_is_reading(void)
-{
-    return box.is_reading;
-}

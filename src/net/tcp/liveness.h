@@ -8,6 +8,8 @@
 
 #include <stdbool.h>
 
+#define EM_TIMEOUT_MAX_SECONDS 36000
+
 /* One for each socket. Starts as zeros. Times are those of em_now_coarse(). */
 typedef struct {
     enum { EM_ANSWERING, EM_SILENT, EM_AWAITS_LAST_TRY, EM_AWAITS_LAST_ANSWER } stage;
