@@ -132,14 +132,25 @@ def test_the_manual_launcher_uses_the_default_key_file(cluster):
     expect_sums(finish(mpiexec), 2)
 
 
+# Each stand-in records the variables that the real launcher would send, and passes on only those.
+QRSH = f"""
+sent=$(env); shift
+if [ "$1" = -v ]; then sent=$(env | grep -E "^($(echo "$2" | tr , '|'))="); shift; fi
+shift; echo "$sent" >record
+exec env -i $(echo "$sent" | grep -E '^[A-Z_]+=[^ ]*$') {SSH} "$@"
+"""
+BLAUNCH = f'env >record; exec {SSH} "$@"'
+
+
 @pytest.mark.parametrize("stock", [False, True], ids=["ours", "stock"])
-@pytest.mark.parametrize("launcher", ["sge", "lsf"])
-def test_a_schedulers_launcher_gets_no_users_variable(cluster, launcher, stock):
-    recorder = script(cluster, "recorder", f'env >record-$$; exec {SSH} "$@"')
-    options = ["-launcher", launcher, "-launcher-exec", recorder]
+@pytest.mark.parametrize(
+    ("launcher", "text"), [("sge", QRSH), ("lsf", BLAUNCH)], ids=["sge", "lsf"]
+)
+def test_a_schedulers_launcher_sends_no_users_variable(cluster, launcher, text, stock):
+    options = ["-launcher", launcher, "-launcher-exec", script(cluster, "stand-in", text)]
     env = {"SECRET": "swordfish", "SGE_ROOT": "/sge", "LSB_JOBID": 7}
-    command = ROOT / "/bin/sh", [1], "-c", "echo $SECRET $SGE_ROOT $LSB_JOBID"
+    command = Path("/bin/sh"), [1], "-c", "echo $SECRET $SGE_ROOT $LSB_JOBID"
     job = cluster.mpiexec(*command, options=options, env=env, stock=stock)
     assert job.output == "swordfish /sge 7\n"
-    record = "".join(path.read_text() for path in cluster.folder.glob("record-*"))
+    record = (cluster.folder / "record").read_text()
     assert "SGE_ROOT=/sge" in record and ("swordfish" in record) == stock
