@@ -30,6 +30,17 @@ cvars:
         If true, the ucx wire may use UCX's tcp transport, which lets anyone who reaches its port
         read and write a rank's memory. For tests on a private network only.
 
+    - name        : MPIR_CVAR_ENCRYPT_CIPHER
+      category    : ENCRYPT
+      type        : string
+      default     : "aes-256-gcm"
+      class       : none
+      verbosity   : MPI_T_VERBOSITY_USER_BASIC
+      scope       : MPI_T_SCOPE_READONLY
+      description : >-
+        The cipher between ranks, one of aes-256-gcm, aegis-256 and aegis-128l. It must be the
+        same on all ranks.
+
     - name        : MPIR_CVAR_ENCRYPT_IFACE
       category    : ENCRYPT
       type        : string
@@ -49,7 +60,7 @@ cvars:
       scope       : MPI_T_SCOPE_READONLY
       description : >-
         A key file to use, whatever starts the job. If unset, a job that gets no key from
-        mpiexec looks in the user's configuration folder.
+        mpiexec or through MUNGE looks in the user's configuration folder.
 
     - name        : MPIR_CVAR_ENCRYPT_THREADS
       category    : ENCRYPT

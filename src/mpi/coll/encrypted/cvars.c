@@ -17,6 +17,17 @@ cvars:
         ml-rs, ml-ring and hear. auto asks the tuning table. It may be written between
         calls, alike on all ranks.
 
+    - name        : MPIR_CVAR_ENCRYPT_ALGORITHMS
+      category    : ENCRYPT
+      type        : string
+      default     : ""
+      class       : none
+      verbosity   : MPI_T_VERBOSITY_TUNER_BASIC
+      scope       : MPI_T_SCOPE_ALL_EQ
+      description : >-
+        Algorithms for the other collectives, such as gather=direct,scan=chain. For those that
+        it leaves out, the tuning table decides. It may be written between calls, alike on all ranks.
+
     - name        : MPIR_CVAR_ENCRYPT_TUNING_FILE
       category    : ENCRYPT
       type        : string
