@@ -1,6 +1,7 @@
 # The build, in the order it runs. Paths are below the build folder.
 #
 #   maint/make/boringssl.mk   boringssl/   the pinned BoringSSL, as a static library
+#   maint/make/libsodium.mk   libsodium/   AEGIS from the pinned libsodium, as one object
 #   maint/make/mpich.mk       mpich/       MPICH, patched and compiled but not linked
 #   maint/make/sources.mk     obj/ unit/   our code and its unit tests
 #   maint/make/stage.mk       stage/       both linked into a working installation
@@ -10,6 +11,7 @@
 # We link MPICH's objects here, so an edit to our code never enters MPICH's build.
 
 include $(srcdir)/maint/make/boringssl.mk
+include $(srcdir)/maint/make/libsodium.mk
 include $(srcdir)/maint/make/mpich.mk
 include $(srcdir)/maint/make/sources.mk
 include $(srcdir)/maint/make/stage.mk
@@ -33,7 +35,7 @@ deb: $(staged)
 	$(srcdir)/maint/deb stage $(VERSION)
 
 clean-local:
-	rm -rf boringssl fuzz mpich obj sanitized stage stage-portable unit
+	rm -rf boringssl fuzz libsodium mpich obj sanitized stage stage-portable unit
 
 distclean-local:
 	rm -rf cache stock venv

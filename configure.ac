@@ -47,6 +47,7 @@ AC_DEFUN([EM_WITH_SOURCE],
    AC_SUBST([$2])])
 EM_WITH_SOURCE([mpich], [MPICH_SOURCE], [MPICH 4.2.1])
 EM_WITH_SOURCE([boringssl], [BORINGSSL_SOURCE], [BoringSSL])
+EM_WITH_SOURCE([libsodium], [LIBSODIUM_SOURCE], [libsodium 1.0.22])
 
 dnl EM_WITH_LIBRARY(name, header, library, function, if-found, if-absent, [oldest version, its #if])
 dnl A library that the user asks for must be there; a site's copy is found at run time by RUNPATH.
@@ -89,6 +90,23 @@ AC_SUBST([FEATURES])
 AC_SUBST([UCX_LIBS])
 AC_SUBST([IPSEC_MB_LIBS])
 
+dnl AEGIS is optional. It comes from a named tarball, the site's libsodium or the mirror's tarball.
+dnl Its header first appeared in 1.0.19.
+em_aegis=no
+AS_IF([test -n "$LIBSODIUM_SOURCE" && test -z "$with_libsodium"], [em_try=yes],
+  [EM_WITH_LIBRARY([libsodium], [sodium/crypto_aead_aegis256.h], [sodium], [crypto_aead_aegis256_encrypt],
+     [em_aegis="the site's libsodium" LIBSODIUM_LIBS=-lsodium], [em_try=$em_where])])
+AS_IF([test "$em_aegis" = no && test "$em_try" != no],
+  [AS_IF([timeout 120 bash "$srcdir/maint/fetch" libsodium "$EMPICH_CACHE" "$LIBSODIUM_SOURCE" \
+            >/dev/null 2>conftest.fetch],
+     [em_aegis="the pinned libsodium" PINNED_LIBSODIUM=yes],
+     [test -n "$LIBSODIUM_SOURCE"], [AC_MSG_ERROR([--with-libsodium-source: $(cat conftest.fetch)])],
+     [cat conftest.fetch >&AS_MESSAGE_LOG_FD
+      AC_MSG_WARN([going on without the AEGIS ciphers: there is no libsodium 1.0.19 or later, and its source could not be fetched (config.log says why). To have them, give --with-libsodium=DIR or --with-libsodium-source=PATH])])])
+AS_IF([test "$em_aegis" != no], [FEATURES="$FEATURES -DHAVE_LIBSODIUM"])
+AC_SUBST([LIBSODIUM_LIBS])
+AC_SUBST([PINNED_LIBSODIUM])
+
 AC_ARG_WITH([boringssl],
   [AS_HELP_STRING([--with-boringssl=DIR],
      [use DIR/include and a position-independent libcrypto.a in DIR/lib, lib64 or build])],
@@ -108,4 +126,4 @@ AC_SUBST([WERROR])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
-AC_MSG_NOTICE([wires: $wires; bulk AES-GCM: $bulk; prefix: $prefix])
+AC_MSG_NOTICE([wires: $wires; bulk AES-GCM: $bulk; AEGIS: $em_aegis; prefix: $prefix])

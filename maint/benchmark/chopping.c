@@ -32,7 +32,7 @@ static double time_sealing(em_cipher *cipher, em_chop chop)
             records[count] = (em_record){
                 .kind = EM_RECORD_SEGMENT,
                 .size = em_min_size(chop.segment_bytes, MESSAGE_BYTES - offset),
-                .frame = frames + (size_t)count * (chop.segment_bytes + EM_RECORD_OVERHEAD),
+                .frame = frames + (size_t)count * (chop.segment_bytes + EM_RECORD_OVERHEAD_MAX),
                 .plain = message + offset};
             em_record_reserve(cipher, &records[count]);
             offset += records[count].size;
@@ -47,13 +47,14 @@ static int compare(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static double median_speed(em_provider provider, int threads)
+static double median_speed(em_aead_type type, em_provider provider, int threads)
 {
     static const uint8_t throwaway_key[EM_KEY_BYTES];
     em_cipher cipher;
-    em_cipher_init(&cipher, throwaway_key, EM_REKEY_BYTES_MAX);
-    em_aead_init_with(&cipher.aead, throwaway_key, provider);
-    em_chop_costs costs = {EM_SEND_SECONDS, em_chop_measure_cipher()};
+    em_cipher_init(&cipher, type, throwaway_key, EM_REKEY_BYTES_MAX);
+    if (type == EM_AES_256_GCM)
+        em_aead_init_with(&cipher.aead, throwaway_key, provider);
+    em_chop_costs costs = {EM_SEND_SECONDS, em_chop_measure_cipher(type)};
     em_chop chop = em_chop_plan(&costs, MESSAGE_BYTES, threads, 0, false);
     double seconds[TRIALS];
     for (int i = 0; i < TRIALS; i++)
@@ -62,18 +63,27 @@ static double median_speed(em_provider provider, int threads)
     return MESSAGE_BYTES / seconds[TRIALS / 2];
 }
 
-int main(void)
+static void print_speeds(em_aead_type type, em_provider provider)
 {
     int most = (int)fmin((double)sysconf(_SC_NPROCESSORS_ONLN), EM_THREADS_MAX);
+    const char *name = type == EM_AES_256_GCM ? em_provider_name(provider) : em_aead_name(type);
+    double single = 0;
+    for (int threads = 1; threads <= most; threads *= 2) {
+        double speed = median_speed(type, provider, threads);
+        single = threads == 1 ? speed : single;
+        printf("%-10s %2d threads %6.1f GB/s %5.2f times one thread\n", name, threads, speed / 1e9,
+               speed / single);
+    }
+}
+
+int main(void)
+{
     em_random(message, sizeof message);
-    for (em_provider provider = EM_PROVIDER_BORINGSSL; provider <= em_provider_best(); provider++) {
-        double single = 0;
-        for (int threads = 1; threads <= most; threads *= 2) {
-            double speed = median_speed(provider, threads);
-            single = threads == 1 ? speed : single;
-            printf("%-10s %2d threads %6.1f GB/s %5.2f times one thread\n",
-                   em_provider_name(provider), threads, speed / 1e9, speed / single);
-        }
+    if (em_provider_best() != EM_PROVIDER_BORINGSSL)
+        print_speeds(EM_AES_256_GCM, EM_PROVIDER_BORINGSSL);
+    for (em_aead_type type = 0; type < EM_AEAD_TYPES; type++) {
+        if (!em_aead_obstacle(type))
+            print_speeds(type, em_aead_provider(type));
     }
     em_workers_stop();
     return 0;

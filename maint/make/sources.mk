@@ -23,7 +23,7 @@ obj/source-list: FORCE
 	$(call record,$(core_sources) $(mpi_sources) $(hydra_sources) $(empich_sources))
 
 em_cppflags = -D_GNU_SOURCE -DEM_VERSION='"$(VERSION)"' $(FEATURES) -I$(srcdir)/src \
-	-isystem $(boringssl_include) $(CPPFLAGS)
+	-isystem $(boringssl_include) $(libsodium_cppflags) $(CPPFLAGS)
 em_cflags = -std=gnu11 -Wall -Wextra $(WERROR) -pthread -fPIC -fvisibility=hidden \
 	-fstack-protector-strong $(CFLAGS)
 mpi_cppflags = @mpich/mpi.flags -include mpich/em_cvars.h
@@ -31,7 +31,7 @@ json_cppflags = -isystem mpich/src/modules/json-c -isystem mpich/obj/modules/jso
 json_lib = mpich/obj/modules/json-c/.libs/libjson-c.a
 hydra_cppflags = @mpich/hydra.flags $(json_cppflags)
 empich_cppflags = -isystem stage/include $(json_cppflags)
-core_libs = $(boringssl_libs) $(IPSEC_MB_LIBS) $(UCX_LIBS) -lhwloc -ldl -lm $(LIBS)
+core_libs = $(boringssl_libs) $(IPSEC_MB_LIBS) $(LIBSODIUM_LIBS) $(UCX_LIBS) -lhwloc -ldl -lm $(LIBS)
 em_ldflags = -pthread -Wl,--as-needed,-z,relro,-z,now,-z,noexecstack $(LDFLAGS)
 
 # $(call compile,FLAGS)
@@ -64,6 +64,10 @@ obj/asan/%.o: $(srcdir)/%.c config.status | $(boringssl_headers)
 	$(call compile,$(asan_flags))
 obj/tsan/%.o: $(srcdir)/%.c config.status | $(boringssl_headers)
 	$(call compile,$(tsan_flags))
+
+# Only this file includes libsodium's headers.
+$(patsubst %,obj/%/src/crypto/aegis.o,$(variants) fuzz): | $(libsodium_headers)
+$(patsubst %,obj/%/core.a,$(variants) fuzz): $(libsodium_object)
 
 .SECONDEXPANSION:
 

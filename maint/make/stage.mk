@@ -104,11 +104,13 @@ stage/share/modulefiles/$(PACKAGE)/$(VERSION): $(srcdir)/maint/packaging/modulef
 manual = $(wildcard $(srcdir)/*.md $(srcdir)/LICENSE $(srcdir)/docs/*)
 stage_docs = stage/share/doc/$(PACKAGE)
 
-obj/extras-staged: $(manual) $(man1_pages:%=$(srcdir)/%) Makefile | mpich/unpacked $(boringssl_headers)
+obj/extras-staged: $(manual) $(man1_pages:%=$(srcdir)/%) Makefile | mpich/unpacked $(boringssl_headers) \
+		$(libsodium_headers)
 	@rm -rf $(stage_docs) && mkdir -p obj stage/bin stage/lib/pkgconfig stage/share/man/man1 $(stage_docs)
 	@$(foreach pair,$(links),ln -sfn $(lastword $(subst =, ,$(pair))) stage/$(firstword $(subst =, ,$(pair))) &&) :
 	@cp -R $(wildcard $(srcdir)/*.md $(srcdir)/LICENSE $(srcdir)/docs) $(stage_docs) && chmod -R u+w $(stage_docs)
 	@install -m 644 mpich/pristine/COPYRIGHT $(stage_docs)/LICENSE.mpich
 	@install -m 644 mpich/pristine/modules/json-c/COPYING $(stage_docs)/LICENSE.json-c
 	@$(if $(boringssl_headers),install -m 644 boringssl/src/LICENSE $(stage_docs)/LICENSE.boringssl)
+	@$(if $(libsodium_headers),install -m 644 libsodium/LICENSE $(stage_docs)/LICENSE.libsodium)
 	@$(foreach page,$(man1_pages),install -m 644 $(srcdir)/$(page) stage/share/man/man1 &&) touch $@

@@ -16,14 +16,20 @@ static const char *start_ipsec_mb(IMB_MGR *manager)
 {
     if (!manager)
         return "there was no memory for ipsec-mb";
-    if (!(manager->features & IMB_FEATURE_VAES))
-        return "the processor has no VAES, which ipsec-mb needs to be faster";
+    if (!(manager->features & IMB_FEATURE_AESNI) || !(manager->features & IMB_FEATURE_PCLMULQDQ))
+        return "the processor has no AES-NI, which ipsec-mb needs";
     init_mb_mgr_auto(manager, NULL);
     if (imb_get_errno(manager) != 0 || !(manager->features & IMB_FEATURE_SELF_TEST_PASS))
         return "ipsec-mb did not pass its self-test; install it again";
     if (!(manager->features & IMB_FEATURE_SAFE_DATA))
         return "ipsec-mb was built without SAFE_DATA, and would leave keys in core dumps";
     return NULL;
+}
+
+/* Version 1.3 has such code only for AVX-512. */
+bool em_ipsec_mb_uses_vaes(void)
+{
+    return (em_ipsec_mb->features & IMB_FEATURE_VAES) && em_ipsec_mb->used_arch == IMB_ARCH_AVX512;
 }
 
 static void consider_ipsec_mb(void)
@@ -36,7 +42,7 @@ static void consider_ipsec_mb(void)
     }
     em_ipsec_mb = manager;
     best = EM_PROVIDER_IPSEC_MB;
-    reason = "the processor has VAES";
+    reason = em_ipsec_mb_uses_vaes() ? "the processor has VAES" : "the processor has AES-NI";
 }
 #endif
 
@@ -57,7 +63,10 @@ em_provider em_provider_best(void)
 
 const char *em_provider_name(em_provider provider)
 {
-    return provider == EM_PROVIDER_IPSEC_MB ? "ipsec-mb" : "BoringSSL";
+    static const char *const names[] = {[EM_PROVIDER_BORINGSSL] = "BoringSSL",
+                                        [EM_PROVIDER_IPSEC_MB] = "ipsec-mb",
+                                        [EM_PROVIDER_LIBSODIUM] = "libsodium"};
+    return names[provider];
 }
 
 const char *em_provider_reason(void)

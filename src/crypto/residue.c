@@ -3,7 +3,8 @@
 #include <string.h>
 
 /* BoringSSL's GCM keeps a copy of the authentication key in a frame of 0.5 KiB. Its assembly code
- * takes 0.3 KiB more, and may move down by 0.75 KiB to avoid cache conflicts with the key. */
+ * takes 0.3 KiB more, and may move down by 0.75 KiB to avoid cache conflicts with the key.
+ * AEGIS needs less. */
 enum { CIPHER_STACK_BYTES = 1920, DEEPEST_STACK_BYTES = 8192 };
 
 /* Makes the compiler treat a function as unknown code, even with link-time optimisation: it has a

@@ -7,7 +7,7 @@
  * this folder needs it only after it has copied or parsed a key itself. */
 void em_wipe_stack(void);
 
-/* The same, but only as deep as AES and GCM go, which is cheap enough for every record. */
+/* The same, but only as deep as the ciphers go, which is cheap enough for every record. */
 void em_wipe_after_cipher(void);
 
 #endif

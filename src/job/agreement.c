@@ -18,19 +18,41 @@ void em_agree_on(const char *setting, const char *value)
     json_object_object_add(settings, setting, json_object_new_string(value));
 }
 
+static void require_same(const char *setting, const char *own, int rank, const char *theirs)
+{
+    if (strcmp(own, theirs) == 0)
+        return;
+    em_location here, there;
+    em_directory_locate(MPIR_Process.rank, &here);
+    em_directory_locate(rank, &there);
+    em_abort("ranks disagree on %s: rank %d on host %s has \"%s\", but rank %d on host %s has "
+             "\"%s\". Give every rank the same installation and settings.",
+             setting, rank, there.host, theirs, MPIR_Process.rank, here.host, own);
+}
+
+/* Sessions can start MPI again, and an entry can be stored only once. */
+static char cipher_entry[32];
+
+void em_agreement_publish_cipher(em_aead_type cipher)
+{
+    static int starts;
+    snprintf(cipher_entry, sizeof cipher_entry, "cipher%d", ++starts);
+    if (MPIR_Process.rank == 0)
+        em_directory_put(cipher_entry, &(uint8_t){(uint8_t)cipher}, 1);
+}
+
+void em_agreement_check_cipher(em_aead_type cipher)
+{
+    uint8_t first;
+    if (MPIR_Process.rank != 0 && em_directory_get(cipher_entry, 0, &first, 1) == 1)
+        require_same("MPIR_CVAR_ENCRYPT_CIPHER", em_aead_name(cipher), 0, em_aead_name(first));
+}
+
 static void check_setting(const char *setting, const char *value)
 {
     struct json_object *found = json_object_object_get(settings, setting);
-    const char *own = found ? json_object_get_string(found) : "unknown";
-    if (strcmp(own, value) == 0)
-        return;
-    int parent = em_tree_parent(MPIR_Process.rank);
-    em_location here, there;
-    em_directory_locate(MPIR_Process.rank, &here);
-    em_directory_locate(parent, &there);
-    em_abort("ranks disagree on %s: rank %d on host %s has \"%s\", but rank %d on host %s has "
-             "\"%s\". Give every rank the same installation and settings.",
-             setting, parent, there.host, value, MPIR_Process.rank, here.host, own);
+    require_same(setting, found ? json_object_get_string(found) : "unknown",
+                 em_tree_parent(MPIR_Process.rank), value);
 }
 
 /* The note is the job value in hex, and then the settings as a JSON object. */

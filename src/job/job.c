@@ -64,9 +64,10 @@ static void make_room_for_sockets(void)
 
 static void state_facts(const em_net_config *config, const em_job_secret *secret)
 {
-    em_report_fact("cipher", EM_CIPHER_NAME);
-    em_report_fact("provider", em_provider_name(em_provider_best()));
-    em_report_fact("provider_why", em_provider_reason());
+    em_report_fact("cipher", em_aead_name(config->cipher));
+    em_report_fact("provider", em_provider_name(em_aead_provider(config->cipher)));
+    em_report_fact("provider_why", config->cipher == EM_AES_256_GCM ? em_provider_reason()
+                                                                    : "the only one with AEGIS");
     em_report_fact("key_source", secret->source);
     em_report_fact("wire", config->wire_type->name);
     em_report_fact("wire_why", config->wire_type == &em_wire_tcp ? "the default"
@@ -98,7 +99,11 @@ static int start_network(const em_net_config *config, em_error *error)
     make_room_for_sockets();
     if (!(em_network = em_net_start(config, &address, error)))
         return -1;
-    return em_directory_publish(&address, error);
+    em_agreement_publish_cipher(config->cipher);
+    if (em_directory_publish(&address, error) != 0)
+        return -1;
+    em_agreement_check_cipher(config->cipher);
+    return 0;
 }
 
 static int start(em_net_config *config, em_error *error)

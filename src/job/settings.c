@@ -5,6 +5,7 @@
 
 #include "base/size.h"
 #include "base/workers.h"
+#include "job/cipher.h"
 #include "job/mpich.h"
 #include "net/tcp/liveness.h"
 
@@ -109,7 +110,7 @@ int em_read_settings(em_net_config *config, em_error *error)
     if (MPIR_Process.rank == 0)
         point_out_misspelt_names();
     MPIR_T_cvar_range_value_t ports = MPIR_CVAR_CH3_PORT_RANGE;
-    if (read_wire(config, error) || read_chunk_size(config, error) ||
+    if (read_wire(config, error) || em_job_cipher_choose(error) || read_chunk_size(config, error) ||
         CHECK_RANGE(MPIR_CVAR_ENCRYPT_THREADS, 0, EM_THREADS_MAX) ||
         CHECK_RANGE(MPIR_CVAR_ENCRYPT_TIMEOUT, 1, EM_TIMEOUT_MAX_SECONDS) ||
         CHECK_RANGE(MPIR_CVAR_ENCRYPT_REKEY_BYTES, EM_REKEY_BYTES_MIN, EM_REKEY_BYTES_MAX) ||
@@ -117,6 +118,7 @@ int em_read_settings(em_net_config *config, em_error *error)
         check_range("The high end of MPIR_CVAR_PORT_RANGE", ports.high, ports.low, UINT16_MAX,
                     error))
         return -1;
+    config->cipher = em_job_cipher();
     config->rekey_bytes = (uint64_t)MPIR_CVAR_ENCRYPT_REKEY_BYTES;
     config->wire_options.interface = MPIR_CVAR_ENCRYPT_IFACE;
     config->wire_options.port_low = ports.low;

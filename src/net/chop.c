@@ -23,13 +23,13 @@
 #define COPY_SECONDS 0.04e-9
 #define SEGMENT_ALIGNMENT 64
 
-double em_chop_measure_cipher(void)
+double em_chop_measure_cipher(em_aead_type cipher)
 {
     static const uint8_t throwaway_key[EM_KEY_BYTES];
     static uint8_t sample[16 << 10];
-    uint8_t tag[EM_TAG_BYTES];
+    uint8_t tag[EM_TAG_MAX_BYTES];
     em_aead aead;
-    em_aead_init(&aead, throwaway_key);
+    em_aead_init_as(&aead, throwaway_key, cipher);
     double best = INFINITY;
     for (uint64_t trial = 0; trial < 4; trial++) {
         double start = em_now();

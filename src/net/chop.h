@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "crypto/aead_types.h"
+
 #define EM_CHUNK_MIN_BYTES ((size_t)1 << 10)
 #define EM_CHUNK_MAX_BYTES ((size_t)1 << 20)
 
@@ -29,7 +31,7 @@ typedef struct {
 } em_chop_costs;
 
 /* Times the cipher on this machine. */
-double em_chop_measure_cipher(void);
+double em_chop_measure_cipher(em_aead_type cipher);
 
 /* `chunk_bytes` is 0 to let the model choose. If other messages are queued, they keep the pipeline
  * full, and this one need not fill it quickly. */

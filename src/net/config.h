@@ -46,6 +46,7 @@ typedef struct {
 typedef struct {
     em_net_job job; /* this process's own */
     int rank;
+    em_aead_type cipher;
     uint64_t rekey_bytes;
     size_t chunk_bytes; /* 0 to choose, or within the limits of chop.h */
     const em_wire_type *wire_type;

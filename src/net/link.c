@@ -7,7 +7,8 @@
 
 #include "net/failure.h"
 
-#define READY_BYTES (EM_ENVELOPE_PREFIX_BYTES + EM_RECORD_OVERHEAD)
+#define READY_MAX_BYTES (EM_ENVELOPE_PREFIX_BYTES + EM_RECORD_OVERHEAD_MAX)
+_Static_assert(READY_MAX_BYTES <= sizeof(((em_link *)0)->handshake), "no room to read READY");
 
 static em_handshake_terms terms_for(const em_link *link)
 {
@@ -17,6 +18,7 @@ static em_handshake_terms terms_for(const em_link *link)
     int listener = is_outgoing ? link->far_end.rank : config->rank;
     em_handshake_terms terms = {.key = job->config.key,
                                 .purpose = EM_PURPOSE_RANKS,
+                                .cipher = config->cipher,
                                 .listener_id = (uint32_t)listener,
                                 .job_size = (uint32_t)job->config.size,
                                 .job_id = job->config.id,
@@ -80,13 +82,18 @@ static em_link_step enter(em_link *link, em_link_stage stage)
     return EM_STEP_MADE;
 }
 
+static size_t ready_size(const em_link *link)
+{
+    return em_record_frame_size(&link->session->send, EM_ENVELOPE_PREFIX_BYTES);
+}
+
 bool em_link_send_ready(em_link *link)
 {
     uint8_t envelope[EM_ENVELOPE_PREFIX_BYTES] = {EM_ENVELOPE_READY};
-    uint8_t frame[READY_BYTES];
+    uint8_t frame[READY_MAX_BYTES];
     em_record record = {.size = sizeof envelope, .frame = frame, .plain = envelope};
     em_record_seal_next(&link->session->send, &record);
-    return write_all(link, frame, sizeof frame);
+    return write_all(link, frame, ready_size(link));
 }
 
 static em_link_step take_hello(em_link *link)
@@ -122,17 +129,17 @@ static em_link_step take_ready(em_link *link)
 }
 
 /* Of the message that is being sent or read. */
-static size_t message_size(em_link_stage stage)
+static size_t message_size(const em_link *link)
 {
-    if (stage == EM_LINK_DIALING || stage == EM_LINK_AWAITS_HELLO)
+    if (link->stage == EM_LINK_DIALING || link->stage == EM_LINK_AWAITS_HELLO)
         return EM_HELLO_BYTES;
-    return stage == EM_LINK_AWAITS_ANSWER ? EM_ANSWER_BYTES : READY_BYTES;
+    return link->stage == EM_LINK_AWAITS_ANSWER ? EM_ANSWER_BYTES : ready_size(link);
 }
 
 em_link_step em_link_advance(em_link *link)
 {
     uint8_t *rest = link->handshake + link->filled;
-    size_t size = message_size(link->stage) - link->filled;
+    size_t size = message_size(link) - link->filled;
     ssize_t moved = link->stage == EM_LINK_DIALING
                         ? write_some(link, rest, size)
                         : link->net->config.wire_type->receive(link->stream, rest, size);

@@ -29,7 +29,7 @@ void em_output_seal_envelope(em_peer *peer, em_outgoing *item)
         record.size += item->offset = message->size;
     }
     em_record_seal_next(&peer->link->session->send, &record);
-    peer->out->end += record.size + EM_RECORD_OVERHEAD;
+    peer->out->end += em_record_frame_size(&peer->link->session->send, record.size);
     peer->net->counts.sealed += record.size;
     item->started = true;
 }
@@ -71,7 +71,7 @@ void em_output_seal_chunk(em_peer *peer, em_outgoing *item)
         *record = next_segment(peer, item);
         em_record_reserve(cipher, record);
         item->offset += record->size;
-        peer->out->end += record->size + EM_RECORD_OVERHEAD;
+        peer->out->end += em_record_frame_size(cipher, record->size);
     } while (count < item->chop.segments && item->offset < item->message.size &&
              !em_cipher_is_spent(cipher));
     em_workers_run(item->chop.threads, count, seal_segment, records);

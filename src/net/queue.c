@@ -33,7 +33,7 @@ static em_chop plan_chunks(em_net *net, uint64_t size)
     if (size >= EM_THREADED_MIN_BYTES && net->unreported <= THREADED_OUTSTANDING_MAX)
         threads = net->config.callbacks.threads(net->config.context);
     if (net->costs.cipher_seconds == 0)
-        net->costs.cipher_seconds = em_chop_measure_cipher();
+        net->costs.cipher_seconds = em_chop_measure_cipher(net->config.cipher);
     return em_chop_plan(&net->costs, size, threads, net->config.chunk_bytes, net->unreported > 1);
 }
 

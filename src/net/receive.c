@@ -22,13 +22,13 @@ static bool peek_frame(const em_peer *peer, em_record *record)
         return false;
     if (!em_record_parse(record, peer->in->bytes + peer->in->start))
         em_peer_fail_forged(peer);
-    return available >= record->size + EM_RECORD_OVERHEAD;
+    return available >= em_record_frame_size(&peer->link->session->receive, record->size);
 }
 
 static void take_frame(em_peer *peer, em_record *record)
 {
     em_record_reserve(&peer->link->session->receive, record);
-    peer->in->start += record->size + EM_RECORD_OVERHEAD;
+    peer->in->start += em_record_frame_size(&peer->link->session->receive, record->size);
 }
 
 static bool expects_segments(const em_peer *peer)
@@ -171,7 +171,7 @@ static size_t prepare_read(em_peer *peer)
     em_record partial;
     peek_frame(peer, &partial);
     size_t held = in->end - in->start;
-    size_t frame_size = partial.size + EM_RECORD_OVERHEAD;
+    size_t frame_size = em_record_frame_size(&peer->link->session->receive, partial.size);
     size_t wanted = READ_BYTES;
     if (frame_size > READ_BYTES / 4) {
         size_t frames = em_min_size((size_t)peer->open_threads, EM_CHUNK_MAX_BYTES / frame_size);

@@ -6,6 +6,8 @@
 #define ID_BYTES 4
 #define JOB_ID_MAX 255
 
+_Static_assert(sizeof(em_session) <= 4096, "each connection would take another page");
+
 /* Every message opens with the token "e". These are the exchanges that follow it; the first letter
  * is the connector's key, and the second the listener's. */
 typedef enum { END, EE, ES, SE, SS } token;
@@ -42,12 +44,18 @@ static void mix_key(em_session *session, const uint8_t input[EM_KEY_BYTES])
     em_wipe(derived, sizeof derived);
 }
 
+/* It goes into the prologue, so ends that want different ciphers cannot shake hands. */
+static uint8_t use_of(const em_handshake_terms *terms)
+{
+    return (uint8_t)(terms->cipher << 4 | terms->purpose);
+}
+
 /* MixKeyAndHash. Its third output is left out: the ephemeral key that follows replaces it. Noise
  * wants a pre-shared key that serves nothing else, so the secret itself is not used. */
 static void mix_psk(em_session *session, const em_handshake_terms *terms)
 {
-    uint8_t psk[EM_KEY_BYTES], derived[2][EM_HASH_BYTES], purpose = (uint8_t)terms->purpose;
-    em_derive_key(psk, terms->key, "handshake", &purpose, sizeof purpose);
+    uint8_t psk[EM_KEY_BYTES], derived[2][EM_HASH_BYTES], use = use_of(terms);
+    em_derive_key(psk, terms->key, "handshake", &use, sizeof use);
     em_hkdf(derived[0], sizeof derived, session->chain, psk, sizeof psk);
     memcpy(session->chain, derived[0], EM_HASH_BYTES);
     mix_hash(session, derived[1], EM_HASH_BYTES);
@@ -71,7 +79,7 @@ static void mix_prologue(em_session *session, const em_handshake_terms *terms)
 {
     uint8_t prologue[16 + EM_JOB_VALUE_BYTES + JOB_ID_MAX] = "EMPICH";
     prologue[6] = EM_PROTOCOL_VERSION;
-    prologue[7] = (uint8_t)terms->purpose;
+    prologue[7] = use_of(terms);
     em_store_le(prologue + 8, terms->listener_id, ID_BYTES);
     em_store_le(prologue + 12, terms->job_size, 4);
     memcpy(prologue + 16, terms->job_value, EM_JOB_VALUE_BYTES);
@@ -84,6 +92,7 @@ static void initialize(em_session *session, const em_handshake_terms *terms, int
                        bool is_connector)
 {
     session->pattern = (uint8_t)pattern;
+    session->cipher = (uint8_t)terms->cipher;
     session->is_connector = is_connector;
     session->has_weak_key = false;
     session->rekey_bytes = terms->rekey_bytes;
@@ -156,8 +165,10 @@ static void split(em_session *session)
 {
     uint8_t keys[2][EM_KEY_BYTES];
     em_hkdf(keys[0], sizeof keys, session->chain, "", 0);
-    em_cipher_init(&session->send, keys[!session->is_connector], session->rekey_bytes);
-    em_cipher_init(&session->receive, keys[session->is_connector], session->rekey_bytes);
+    em_cipher_init(&session->send, session->cipher, keys[!session->is_connector],
+                   session->rekey_bytes);
+    em_cipher_init(&session->receive, session->cipher, keys[session->is_connector],
+                   session->rekey_bytes);
     em_wipe(keys, sizeof keys);
 }
 

@@ -25,6 +25,7 @@ typedef enum { EM_PURPOSE_RANKS = 1, EM_PURPOSE_LAUNCHER = 2, EM_PURPOSE_WRAP = 
 typedef struct {
     const uint8_t *key; /* the shared secret, EM_KEY_BYTES; or NULL, to use the two keys below */
     em_purpose purpose;
+    em_aead_type cipher; /* for the records; the handshake itself always uses AES-256-GCM */
     uint32_t listener_id;
     uint32_t job_size;
     uint8_t job_value[EM_JOB_VALUE_BYTES]; /* zeros until the job has drawn one */
@@ -42,7 +43,7 @@ typedef struct {
     uint8_t ephemeral_key[EM_KEY_BYTES], static_key[EM_KEY_BYTES];
     uint8_t peer_ephemeral_key[EM_PUBLIC_KEY_BYTES], peer_static_key[EM_PUBLIC_KEY_BYTES];
     uint64_t rekey_bytes;
-    uint8_t pattern;
+    uint8_t pattern, cipher;
     bool is_connector;
     bool has_weak_key; /* a public key of small order, which fails the handshake */
 } em_session;

@@ -8,10 +8,11 @@
 /* Covers the blocks that GCM spends on a record beyond its body: header, padding, lengths, tag. */
 #define BYTES_CHARGED_PER_RECORD 64
 
-void em_cipher_init(em_cipher *cipher, const uint8_t key[EM_KEY_BYTES], uint64_t rekey_bytes)
+void em_cipher_init(em_cipher *cipher, em_aead_type type, const uint8_t key[EM_KEY_BYTES],
+                    uint64_t rekey_bytes)
 {
     memcpy(cipher->key, key, EM_KEY_BYTES);
-    em_aead_init(&cipher->aead, key);
+    em_aead_init_as(&cipher->aead, key, type);
     cipher->next_number = 0;
     cipher->bytes_under_key = 0;
     cipher->rekey_bytes = rekey_bytes;
@@ -20,7 +21,7 @@ void em_cipher_init(em_cipher *cipher, const uint8_t key[EM_KEY_BYTES], uint64_t
 static void rekey(em_cipher *cipher)
 {
     em_derive_key(cipher->key, cipher->key, "empich rekey", NULL, 0);
-    em_aead_init(&cipher->aead, cipher->key);
+    em_aead_init_as(&cipher->aead, cipher->key, cipher->aead.type);
     em_wipe_stack();
     cipher->bytes_under_key = 0;
 }

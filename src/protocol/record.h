@@ -1,6 +1,6 @@
 /* Records: the only form in which bytes follow the handshake. No I/O happens here.
  *
- *   | header: 4 bytes | body: `size` bytes | tag: 16 bytes |
+ *   | header: 4 bytes | body: `size` bytes | tag: 16 bytes, or 32 under AEGIS |
  *
  * The header is little-endian: bit 31 marks a segment (a piece of an announced payload) and the
  * rest is `size`. It is the associated data. The nonce is the record's number in its direction, so
@@ -11,7 +11,8 @@
 #include "crypto/aead.h"
 
 #define EM_RECORD_HEADER_BYTES 4
-#define EM_RECORD_OVERHEAD (EM_RECORD_HEADER_BYTES + EM_TAG_BYTES)
+#define EM_RECORD_OVERHEAD (EM_RECORD_HEADER_BYTES + EM_TAG_BYTES) /* only under AES-256-GCM */
+#define EM_RECORD_OVERHEAD_MAX (EM_RECORD_HEADER_BYTES + EM_TAG_MAX_BYTES)
 #define EM_RECORD_MAX_BODY ((size_t)128 << 10)
 
 /* How much one key may protect. Both ends must use the same limit. */
@@ -40,7 +41,7 @@ typedef struct {
 typedef struct {
     em_record_kind kind;
     size_t size;    /* of the body */
-    uint8_t *frame; /* size + EM_RECORD_OVERHEAD bytes */
+    uint8_t *frame; /* em_record_frame_size bytes */
     void *plain;    /* `size` bytes: em_record_body(frame), or memory apart from the frame */
     const em_aead *aead;
     uint64_t number;
@@ -51,7 +52,13 @@ static inline uint8_t *em_record_body(uint8_t *frame)
     return frame + EM_RECORD_HEADER_BYTES;
 }
 
-void em_cipher_init(em_cipher *cipher, const uint8_t key[EM_KEY_BYTES], uint64_t rekey_bytes);
+static inline size_t em_record_frame_size(const em_cipher *cipher, size_t body_size)
+{
+    return EM_RECORD_HEADER_BYTES + body_size + cipher->aead.tag_bytes;
+}
+
+void em_cipher_init(em_cipher *cipher, em_aead_type type, const uint8_t key[EM_KEY_BYTES],
+                    uint64_t rekey_bytes);
 
 /* True if the next reservation replaces the key. Finish all reserved records before that. */
 static inline bool em_cipher_is_spent(const em_cipher *cipher)

@@ -98,7 +98,7 @@ def test_a_build_without_ipsec_mb_talks_to_one_with_it(cluster):
     if "IPSec_MB" not in call("readelf", "-d", STAGE / "lib/libmpi.so.12"):
         pytest.skip("built without ipsec-mb")
     assert "IPSec_MB" not in call("readelf", "-d", make("stage-portable/lib/libmpi.so.12"))
-    best = "ipsec-mb" if re.search(r"\bvaes\b", Path("/proc/cpuinfo").read_text()) else "BoringSSL"
+    best = "ipsec-mb" if re.search(r"\baes\b", Path("/proc/cpuinfo").read_text()) else "BoringSSL"
 
     def mixed(name, first, second):
         ranks = [

@@ -8,6 +8,7 @@
 
 #include "check.h"
 #include "job/abort.h"
+#include "job/cipher.h"
 #include "job/secret.h"
 #include "mpi/coll/encrypted/engine/comm.h"
 
@@ -35,6 +36,11 @@ void *em_alloc(size_t size)
 void em_derive_from_job_secret(uint8_t salt_then_key[EM_KEY_BYTES])
 {
     salt_then_key[0] ^= 1;
+}
+
+em_aead_type em_job_cipher(void)
+{
+    return EM_AES_256_GCM;
 }
 
 const int *const em_runtime_is_threaded = &(const int){1};

@@ -42,7 +42,7 @@ static bool is_shared_segment(size_t size)
 }
 
 void em_aead_seal(const em_aead *aead, em_nonce nonce, const void *ad, size_t ad_size,
-                  const void *in, size_t size, void *out, uint8_t tag[EM_TAG_BYTES])
+                  const void *in, size_t size, void *out, uint8_t *tag)
 {
     seal entry = {.nonce = nonce};
     take_print(aead, entry.key_print);
@@ -134,7 +134,7 @@ static void check_that_a_repeat_shows(void)
     uint8_t frame[EM_RECORD_OVERHEAD + 1] = {0};
     ledger = shared_memory(sizeof *ledger);
     for (int i = 0; i < 2; i++) {
-        em_cipher_init(&ciphers[i], (uint8_t[EM_KEY_BYTES]){1}, EM_REKEY_BYTES_MIN);
+        em_cipher_init(&ciphers[i], EM_AES_256_GCM, (uint8_t[EM_KEY_BYTES]){1}, EM_REKEY_BYTES_MIN);
         em_record_seal_next(
             &ciphers[i], &(em_record){.size = 1, .frame = frame, .plain = em_record_body(frame)});
     }

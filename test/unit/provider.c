@@ -1,4 +1,4 @@
-/* ipsec-mb is chosen only if it is faster, passes its self-test and wipes what it uses. The
+/* ipsec-mb is chosen only if it has AES-NI, passes its self-test and wipes what it uses. The
  * functions here stand in for the library's, so the test runs on any processor. */
 #include <string.h>
 #include <sys/wait.h>
@@ -17,13 +17,16 @@ static int error_number;
 IMB_MGR *alloc_mb_mgr(uint64_t flags)
 {
     (void)flags;
-    manager.features = (IMB_FEATURE_VAES | IMB_FEATURE_SAFE_DATA) & ~missing_features;
+    manager.features =
+        (IMB_FEATURE_AESNI | IMB_FEATURE_PCLMULQDQ | IMB_FEATURE_VAES | IMB_FEATURE_SAFE_DATA) &
+        ~missing_features;
     return &manager;
 }
 
 void init_mb_mgr_auto(IMB_MGR *state, IMB_ARCH *arch)
 {
     (void)arch;
+    state->used_arch = IMB_ARCH_AVX512;
     state->features |= (IMB_FEATURE_SELF_TEST | IMB_FEATURE_SELF_TEST_PASS) & ~missing_features;
 }
 
@@ -55,7 +58,8 @@ static void expect(uint64_t missing, int error, em_provider provider, const char
 int main(void)
 {
     expect(0, 0, EM_PROVIDER_IPSEC_MB, "has VAES");
-    expect(IMB_FEATURE_VAES, 0, EM_PROVIDER_BORINGSSL, "no VAES");
+    expect(IMB_FEATURE_VAES, 0, EM_PROVIDER_IPSEC_MB, "has AES-NI");
+    expect(IMB_FEATURE_AESNI, 0, EM_PROVIDER_BORINGSSL, "no AES-NI");
     expect(IMB_FEATURE_SELF_TEST_PASS, 0, EM_PROVIDER_BORINGSSL, "self-test");
     expect(0, IMB_ERR_SELFTEST, EM_PROVIDER_BORINGSSL, "self-test");
     expect(IMB_FEATURE_SAFE_DATA, 0, EM_PROVIDER_BORINGSSL, "SAFE_DATA");

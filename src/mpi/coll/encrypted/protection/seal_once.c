@@ -9,6 +9,7 @@
 #include "crypto/aead.h"
 #include "crypto/kdf.h"
 #include "job/abort.h"
+#include "job/cipher.h"
 #include "mpi/coll/encrypted/engine/pipeline.h"
 #include "mpi/coll/encrypted/engine/scratch.h"
 #include "mpi/coll/encrypted/protection/conceal.h"
@@ -38,7 +39,7 @@ static void derive_key(const em_pipeline *pipeline, piece_state *state)
     const em_run_facts *run = pipeline->run;
     uint64_t context[] = {htole64(run->call), htole64(run->start), htole64(pipeline->slice.first)};
     em_derive_key(state->key, run->plan->comm->keys->secret, "seal once", context, sizeof context);
-    em_aead_init(&state->aead, state->key);
+    em_aead_init_as(&state->aead, state->key, em_job_cipher());
 }
 
 static em_round seal(em_pipeline *pipeline)
@@ -46,7 +47,7 @@ static em_round seal(em_pipeline *pipeline)
     const em_plan *plan = pipeline->run->plan;
     piece_state *state = pipeline->protection_state = em_scratch_take_secret();
     size_t size = pipeline->slice.count, padded = roundup(size, ALIGNMENT);
-    state->stride = padded + EM_TAG_BYTES;
+    state->stride = padded + em_aead_tag_bytes(em_job_cipher());
     size_t all = state->stride * (size_t)plan->group.size;
     char *own = state->gathered = em_pipeline_buffer(pipeline, all);
     /* This goes out as it is, and scratch may hold plaintext. */
@@ -71,7 +72,7 @@ static char *open_from(const em_pipeline *pipeline, int node)
     if (node == comm->node)
         return data;
     if (!em_aead_open(&state->aead, em_nonce_from_counter((uint64_t)node), NULL, 0, data, size,
-                      data, (uint8_t *)data + state->stride - EM_TAG_BYTES))
+                      data, (uint8_t *)data + state->stride - state->aead.tag_bytes))
         em_abort("authentication failed for allreduce data from rank %d of the communicator. Its "
                  "ranks disagree about the call, or the data was changed.",
                  comm->members[comm->node_start[node]]);
