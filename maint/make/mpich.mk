@@ -54,6 +54,13 @@ mpich/bindings-generated: $(binding_generator)
 	$(AM_V_GEN)cd mpich/src && python3 maint/gen_binding_c.py >/dev/null
 	@touch $@
 
+# MPICH has a rule for mpi.h too, but comes to it only after ROMIO has been compiled with the old one.
+mpi_header = src/include/mpi.h
+mpich/src/$(mpi_header).in: mpich/patched ;
+
+mpich/obj/$(mpi_header): mpich/src/$(mpi_header).in | mpich/configured
+	$(AM_V_GEN)cd mpich/obj && ./config.status $(mpi_header) >/dev/null
+
 # configure generates the three Fortran interfaces, and patches change their sources too.
 fortran_header = src/binding/fortran/mpif_h/mpif.h
 fortran_sources = $(addprefix mpich/src/maint/local_python/,binding_f08.py binding_f90.py) \
@@ -76,7 +83,7 @@ mpich_make = -s INCLUDES='-I$(abs_srcdir)/src' lib_LTLIBRARIES= bin_PROGRAMS= no
 mpich_export = $(mpich_make) -f Makefile -f $(abs_srcdir)/maint/make/in-mpich.mk top='$(abs_builddir)'
 
 mpich/compiled: mpich/configured mpich/patched mpich/bindings-generated mpich/fortran-generated \
-		mpich/cvars-extracted
+		mpich/cvars-extracted mpich/obj/$(mpi_header)
 	@echo "  MAKE     MPICH (log: mpich/make.log)"
 	@{ $(without_overrides) && $(MAKE) -C mpich/obj $(mpich_make) && \
 	   $(MAKE) -C mpich/obj $(mpich_export) export-mpi && \
