@@ -2,7 +2,7 @@
 
 CLANG ?= clang
 fuzz_flags = $(asan_flags) -g -std=gnu11 -Wall -Wextra $(WERROR) -pthread
-fuzzed_sources = $(filter-out src/crypto/hear/% src/shm/% %/engine/kernel.c,$(core_sources)) src/mpi/coll/encrypted/tuning/table.c
+fuzzed_sources = $(filter-out src/crypto/hear/% src/shm/% %/engine/kernel.c %/engine/half_kernels.c,$(core_sources)) src/mpi/coll/encrypted/tuning/table.c
 fuzzers = $(patsubst $(srcdir)/test/%.c,%,$(wildcard $(srcdir)/test/fuzz/*.c))
 
 obj/fuzz/%.o: $(srcdir)/%.c config.status | $(boringssl_headers) mpich/compiled

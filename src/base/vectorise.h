@@ -16,6 +16,15 @@
 #define EM_VECTORISED __attribute__((optimize("O3")))
 #endif
 
+/* Put before a loop whose element i depends on nothing else, so that it may work in place. Saying
+ * so also leaves one path through the loop: ranks that alias different operands get the same bits.
+ */
+#ifdef __clang__
+#define EM_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define EM_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 /* For a typedef through which a loop reads a user's buffer, whatever its type and alignment. */
 #define EM_UNALIGNED __attribute__((aligned(1), may_alias))
 

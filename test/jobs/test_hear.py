@@ -66,6 +66,13 @@ def test_other_calls_are_sealed_and_the_report_says_why():
     assert counts["bytes"]["concealed_sent"] == 2 * 8
 
 
+def test_the_16_bit_reals_are_sealed():
+    _, counts = run_with_report("halves", [2, 2], "one_sum")
+    [(text, calls)] = counts["allreduce fallbacks"].items()
+    assert text.endswith(" in place of hear (HEAR has no encoding for the operation on this type)")
+    assert calls == 2 and not counts["bytes"].get("concealed_sent")
+
+
 def test_a_tuning_table_can_choose_it(tmp_path):
     rules = [{"operation": "integer-sum", "algorithm": "hear"}, {"algorithm": "ml-rs"}]
     table = tmp_path / "table.json"

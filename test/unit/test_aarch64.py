@@ -7,6 +7,8 @@ from exchanging import call
 from harness import BUILD, ROOT
 
 TOOLS = "aarch64-linux-gnu-"
+CC = [f"{TOOLS}gcc", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", '-DEM_VERSION="0"']
+CC += ["-pthread", f"-I{ROOT / 'src'}"]
 
 
 @pytest.mark.full
@@ -19,8 +21,7 @@ def test_the_core_on_aarch64(tmp_path):
     folders = "base", "crypto", "protocol", "keys", "net", "shm"
     found = [path for folder in folders for path in (ROOT / "src" / folder).rglob("*.c")]
     sources = [str(path.relative_to(ROOT)) for path in found]
-    cc = [f"{TOOLS}gcc", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", '-DEM_VERSION="0"']
-    cc += ["-pthread", f"-I{ROOT / 'src'}", "-isystem", "src/include"]
+    cc = [*CC, "-isystem", "src/include"]
     objects = [name.replace("/", "_") + ".o" for name in sources]
     for name, output in zip(sources, objects, strict=True):
         call(*cc, "-c", ROOT / name, "-o", output, cwd=tmp_path)
@@ -29,3 +30,11 @@ def test_the_core_on_aarch64(tmp_path):
         source = ROOT / f"test/unit/{unit}.c"
         call(*cc, "-static", source, "core.a", "libcrypto.a", "-lm", "-o", unit, cwd=tmp_path)
         call("qemu-aarch64", tmp_path / unit)
+
+
+@pytest.mark.full
+def test_the_16_bit_reals_on_aarch64(tmp_path):
+    engine = ROOT / "src/mpi/coll/encrypted/engine"
+    sources = ROOT / "test/unit/half_kernels.c", engine / "half_kernels.c", engine / "kernel.c"
+    call(*CC, "-O2", "-static", *sources, "-lm", "-o", tmp_path / "unit")
+    call("qemu-aarch64", tmp_path / "unit")

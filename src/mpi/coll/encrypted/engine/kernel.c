@@ -3,23 +3,16 @@
 #include <stdint.h>
 
 #include "base/vectorise.h"
+#include "mpi/coll/encrypted/engine/half_kernels.h"
 
 typedef em_kernel *const kernel_set[EM_OP_COUNT];
-
-/* In-place use is safe because element i depends on nothing else. Saying so also leaves one path
- * through the loop, so two ranks that alias different operands still get the same bits. */
-#ifdef __clang__
-#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define INDEPENDENT _Pragma("GCC ivdep")
-#endif
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types */
 #define KERNEL(name, type, expression)                                                             \
     EM_VECTORISED static void name(const void *left, const void *right, void *out, size_t count)   \
     {                                                                                              \
         typedef type EM_UNALIGNED element;                                                         \
-        INDEPENDENT for (size_t i = 0; i < count; i++)                                             \
+        EM_INDEPENDENT for (size_t i = 0; i < count; i++)                                          \
         {                                                                                          \
             type a = ((const element *)left)[i], b = ((const element *)right)[i];                  \
             ((element *)out)[i] = (type)(expression);                                              \
@@ -64,6 +57,12 @@ typedef em_kernel *const kernel_set[EM_OP_COUNT];
         [EM_OP_SUM] = sum_##type, [EM_OP_PROD] = prod_##type, ORDER_ROWS(type)};                   \
     static kernel_set complex_##type = {[EM_OP_SUM] = sum_complex_##type};
 
+#define HALF_KERNELS(type)                                                                         \
+    static kernel_set real_##type = {[EM_OP_SUM] = em_sum_##type,                                  \
+                                     [EM_OP_PROD] = em_prod_##type,                                \
+                                     [EM_OP_MAX] = em_max_##type,                                  \
+                                     [EM_OP_MIN] = em_min_##type};
+
 #define LOCATION_KERNEL(name, pair, beats)                                                         \
     static void name(const void *left, const void *right, void *out, size_t count)                 \
     {                                                                                              \
@@ -94,6 +93,8 @@ INTEGER_KERNELS(32)
 INTEGER_KERNELS(64)
 REAL_KERNELS(float)
 REAL_KERNELS(double)
+HALF_KERNELS(float16)
+HALF_KERNELS(bfloat16)
 PAIR_KERNELS(int16_t)
 PAIR_KERNELS(int32_t)
 PAIR_KERNELS(int64_t)
@@ -109,6 +110,8 @@ em_kernel *em_kernel_find(em_op op, em_type_class type_class, size_t size)
         [EM_SIGNED] = {[1] = signed_8, [2] = signed_16, [4] = signed_32, [8] = signed_64},
         [EM_UNSIGNED] = {[1] = unsigned_8, [2] = unsigned_16, [4] = unsigned_32, [8] = unsigned_64},
         [EM_REAL] = {[4] = real_float, [8] = real_double},
+        [EM_FLOAT16] = {[2] = real_float16},
+        [EM_BFLOAT16] = {[2] = real_bfloat16},
         [EM_COMPLEX] = {[8] = complex_float, [16] = complex_double},
         [EM_SIGNED_AND_INDEX] = {[WITH_INDEX(2)] = pair_int16_t,
                                  [WITH_INDEX(4)] = pair_int32_t,

@@ -35,6 +35,8 @@ typedef enum {
     EM_UNSIGNED, /* likewise; bytes and C's booleans too */
     EM_REAL,     /* IEEE binary32 or binary64 */
     EM_COMPLEX,  /* two of those */
+    EM_FLOAT16,  /* IEEE binary16 */
+    EM_BFLOAT16, /* the upper half of a binary32 */
     EM_LOGICAL,  /* Fortran's */
     EM_SIGNED_AND_INDEX,
     EM_REAL_AND_INDEX,
