@@ -44,6 +44,16 @@
         call expect(all(wide == 7*big), "bits of integer*16")
     end if
 
+#ifndef STOCK
+    ! These are the bits of 1, and then of 3.
+    i2 = int(z"3c00", 2)
+    REDUCE(i2, MPIX_C_FLOAT16, MPI_SUM)
+    call expect(all(i2 == int(z"4200", 2)), "sum of float16")
+    i2 = int(z"3f80", 2)
+    REDUCE(i2, MPIX_BFLOAT16, MPI_SUM)
+    call expect(all(i2 == int(z"4040", 2)), "sum of bfloat16")
+#endif
+
     if (wants("by_precision")) then
         quad = 1 + me*small
         call MPI_Type_create_f90_real(30, MPI_UNDEFINED, t, e)
