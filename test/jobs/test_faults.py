@@ -147,7 +147,7 @@ def test_a_node_map_altered_for_one_rank_ends_the_job(wire):
 
 def test_a_node_map_that_joins_two_hosts_ends_the_job(wire):
     job = forge_pmi([1, 1], "0,1", NODE_MAP, "(vector,(0,1,2))", wire | SHORT_TIMEOUT)
-    check_ended(job, "unable to allocate shared memory" if wire else "cannot connect to rank 1")
+    check_ended(job, "one /dev/shm" if wire else "cannot connect to rank 1")
 
 
 def test_a_node_map_that_splits_a_host_is_harmless():

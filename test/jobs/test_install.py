@@ -192,8 +192,10 @@ def test_configure_and_old_libraries(source, tmp_path):
     assert "bulk AES-GCM: ipsec-mb" in call(*configure, cwd=tmp_path)
 
     old_glibc = "#include_next <features.h>\n#undef __GLIBC_MINOR__\n#define __GLIBC_MINOR__ 26\n"
-    (site / "include/features.h").write_text(old_glibc)
-    assert "needs glibc 2.27" in call(*configure, cwd=tmp_path, check=False)
+    # In a folder of its own, since ccache overlooks a new header that hides another.
+    (site / "features.h").write_text(old_glibc)
+    refusal = call(source / "configure", f"CPPFLAGS=-I{site}", cwd=tmp_path, check=False)
+    assert "needs glibc 2.27" in refusal
 
 
 def test_the_demo():

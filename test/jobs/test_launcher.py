@@ -84,12 +84,12 @@ def test_a_wiretap_sees_no_environment_argument_or_stdio(cluster, stock):
 def test_strangers_get_nothing_and_disturb_nothing(cluster, stock):
     env = {"HYDRA_LAUNCHER_EXEC": RELAY, "FAULT": "strangers", "SECRET": "swordfish"}
     job = cluster.mpiexec("launched", [2], "init", stock=stock, env=env, check=not stock)
-    overheard = (cluster.folder / "overheard").read_bytes()
-    if stock:
-        assert b"swordfish" in overheard
+    overheard = (cluster.folder / "overheard").read_bytes
+    if stock:  # It gives up when the stranger hangs up, which may be before the stranger has read.
+        eventually(lambda: b"swordfish" in overheard(), "stock's environment")
     else:
         expect_sums(job, 2)
-        assert (overheard, job.errors) == (b"", "")
+        assert (overheard(), job.errors) == (b"", "")
 
 
 @pytest.mark.parametrize(
