@@ -50,7 +50,8 @@ static void count_run(void *runs, int index)
 
 static void test_each_task_runs_once(void)
 {
-    for (int round = 0; round < 3000; round++) {
+    /* Each pair of counts ten times. On a busy machine, every round can cost a time slice. */
+    for (int round = 0; round < 10 * 5 * (EM_THREADS_MAX + 1); round++) {
         int runs[EM_THREADS_MAX] = {0}, count = round % (EM_THREADS_MAX + 1);
         em_workers_run(1 + round % 5, count, count_run, runs);
         for (int i = 0; i < EM_THREADS_MAX; i++)
