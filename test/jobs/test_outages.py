@@ -14,7 +14,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import WIRES, Cluster, finish, mpiexec_command, program
+from harness import WIRES, Cluster, finish, mpiexec_command
 
 # TCP sends again after about 3 and 6 seconds, so the first packet after the outage is later than
 # the timeout.
@@ -93,7 +93,6 @@ def rank_stopped_in_init(wire):
 
 
 def run_together(cases):
-    program("interrupted", False)
     with ThreadPoolExecutor(8) as pool:
         results = {case: pool.submit(*case) for case in cases}
     failures = [f"{case[1:]}: {r.exception()!r}" for case, r in results.items() if r.exception()]

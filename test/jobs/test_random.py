@@ -5,25 +5,18 @@ A failure names its seed and step. To repeat it, with the same ranks on each hos
     maint/cluster --hosts 2 build/stage/bin/mpiexec -hosts host1:3,host2:2 build/unit/mpi/random SEED
 """
 
-import functools
 import re
-import subprocess
 
 import pytest
-from harness import BUILD, ROOT, STAGE, WIRES, make, run
+from harness import BUILD, ROOT, STAGE, WIRES, compile_once, make, run
 
 FOLDER = ROOT / "test/jobs/random"
 SOURCES = sorted(FOLDER.glob("*.c"))
 SANITIZED = BUILD / "sanitized/stage/lib"
 
 
-@functools.cache
 def generator(name="random", *extras):
-    binary = BUILD / "unit/mpi" / name
-    binary.parent.mkdir(parents=True, exist_ok=True)
-    options = ["-O2", "-g", "-pthread", *SOURCES, *extras, "-o", binary]
-    subprocess.run([STAGE / "bin/mpicc", *options], check=True)
-    return binary
+    return compile_once(BUILD / "unit/mpi" / name, STAGE / "bin/mpicc", *SOURCES, *extras)
 
 
 def case(layout, wire, seeds, threads=1, round_robin=False):

@@ -14,12 +14,13 @@ it are its own.
 """
 
 import contextlib
-import functools
+import fcntl
 import os
 import shlex
 import subprocess
 import tempfile
 import time
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +38,9 @@ WIRES = {
     "ucx": {"MPIR_CVAR_ENCRYPT_WIRE": "ucx", "UCX_TLS": "tcp", "MPIR_CVAR_ENCRYPT_UCX_TCP": "1"},
 }
 
+# The same in all of pytest's workers.
+RUN_ID = os.environ.get("PYTEST_XDIST_TESTRUNUID") or uuid.uuid4().hex
+
 NO_WIRETAP = "wiretaps need root: tcpdump does not start in the cluster's user namespace"
 
 
@@ -51,15 +55,34 @@ class Job:
         return self.output + self.errors
 
 
+@contextlib.contextmanager
+def locked(path):
+    with path.open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
 def make(*targets):
     """Builds targets of the build folder, and returns the first one's path."""
-    subprocess.run(["make", "-s", "-j2", "-C", BUILD, *targets], check=True)
+    with locked(BUILD / ".lock"):
+        subprocess.run(["make", "-s", "-j2", "-C", BUILD, *targets], check=True)
     return BUILD / targets[0]
 
 
-@functools.cache
+def compile_once(binary, compiler, *options):
+    """Compiles once per run, since another worker may be running the result."""
+    binary.parent.mkdir(parents=True, exist_ok=True)
+    stamp, wanted = binary.with_suffix(".stamp"), f"{RUN_ID} {options}"
+    with locked(stamp):
+        if stamp.read_text() != wanted:
+            command = [compiler, "-O2", "-g", "-pthread", *options, "-o", binary]
+            subprocess.run(command, check=True, cwd=binary.parent)
+            stamp.write_text(wanted)
+    return binary
+
+
 def program(name, stock=False, flags=()):
-    """Compiles test/jobs/programs/NAME.c or NAME.f90 with our wrapper or stock's, once per run."""
+    """Compiles test/jobs/programs/NAME.c or NAME.f90 with our wrapper or stock's."""
     source = next(
         p for p in (ROOT / "test/jobs/programs").glob(f"{name}.*") if p.suffix in (".c", ".f90")
     )
@@ -67,10 +90,7 @@ def program(name, stock=False, flags=()):
         (STOCK if stock else STAGE) / "bin" / ("mpicc" if source.suffix == ".c" else "mpifort")
     )
     binary = BUILD / "unit" / ("mpi-stock" if stock else "mpi") / name
-    binary.parent.mkdir(parents=True, exist_ok=True)
-    options = ["-O2", "-g", "-pthread", f"-I{ROOT / 'src'}", source, *flags, "-lm", "-o", binary]
-    subprocess.run([compiler, *options], check=True, cwd=binary.parent)
-    return binary
+    return compile_once(binary, compiler, f"-I{ROOT / 'src'}", source, *flags, "-lm")
 
 
 def mpiexec_command(
