@@ -109,7 +109,8 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="[COLUMN:]VAR=VALUE",
-        help="a variable for that column's ranks (default: ours), LD_PRELOAD included",
+        help="a variable for that column (default: ours): for its ranks, LD_PRELOAD included, "
+        "or for its compiler wrappers, such as MPICH_FC",
     )
     add(
         "--programs",

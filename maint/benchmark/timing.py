@@ -28,7 +28,8 @@ def _build(compiler: Path, sources: list[Path], environment: dict[str, str], *fl
     """Compiles once for each state of the compiler and the sources."""
     if not compiler.exists():
         raise JobError(f"{compiler} does not exist, so this column cannot run the case")
-    digest = hashlib.sha256(repr((compiler, flags)).encode())
+    wrapped = [environment.get(name) for name in COMPILERS]
+    digest = hashlib.sha256(repr((compiler, wrapped, flags)).encode())
     for path in (compiler, *sources):
         digest.update(path.read_bytes())
     output = BUILD / "bench" / digest.hexdigest()[:16]
@@ -41,7 +42,10 @@ def _build(compiler: Path, sources: list[Path], environment: dict[str, str], *fl
                 command, cwd=folder, env=environment, capture_output=True, text=True, check=False
             )
             if done.returncode != 0:
-                raise JobError(f"{compiler} cannot build the benchmark:\n{done.stderr}")
+                cure = (
+                    f"To change its compiler, --set one of {', '.join(COMPILERS)} for the column."
+                )
+                raise JobError(f"{compiler} cannot build the benchmark:\n{done.stderr}{cure}")
             os.replace(Path(folder, "built"), output)
     return output
 
@@ -56,6 +60,8 @@ def yield_library() -> Path:
 def _program(interface: str, column: Column, python: str) -> list[str]:
     mpicc = column.prefix / "bin/mpicc"
     environment = ({} if column.kind is Kind.ENCRYPTED_MPICH else COMPILERS) | dict(os.environ)
+    # Each column may need its own, since gfortran cannot read the modules of a newer one.
+    environment |= {name: value for name, value in column.settings.items() if name in COMPILERS}
     if interface == "fortran":
         sources = [*BINDINGS, HERE / "fortran_main.c", HERE / "calls.f90"]
         return [str(_build(column.prefix / "bin/mpifort", sources, environment))]

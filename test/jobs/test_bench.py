@@ -212,6 +212,15 @@ def test_each_kind_of_mpi_is_started_in_its_own_way(tmp_path, layout, yields):
     assert ("LD_PRELOAD" in started) == yields
 
 
+def test_a_column_can_have_its_own_compiler(tmp_path):
+    ours = mock_mpi(tmp_path / "product", "empich", "pingpong 8 1")
+    peer = mock_mpi(tmp_path / "peer", "ompi_info", "pingpong 8 1")
+    for compiler in "older-cc", "newer-cc":
+        options = ["--ours", ours, "--against", peer, "--set", f"peer:OMPI_CC={compiler}"]
+        bench(*options, "--case", "pingpong", "--sizes", "8", *BRIEFLY)
+        assert (peer / "compiled").read_text().split()[0] == compiler
+
+
 def test_open_mpi_runs_its_own_build_of_osu(tmp_path):
     ours = mock_mpi(tmp_path / "product", "empich")
     open_mpi = mock_mpi(tmp_path / "open", "ompi_info")
