@@ -22,8 +22,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         CHECK(error.text[0] && !strchr(error.text, '\x1b') && !table.rules);
         return 0;
     }
-    for (em_operation_kind kind = EM_INTEGER_SUM; kind < EM_OPERATION_KIND_COUNT; kind++)
-        CHECK(em_table_find(&table, (em_table_key){EM_NO_LIMIT, EM_NO_LIMIT, EM_NO_LIMIT, kind}));
+    CHECK(em_table_complete(&table, &error) == 0);
+    for (em_family family = 0; family < EM_FAMILY_COUNT; family++) {
+        for (em_operation_kind kind = 0; kind < EM_OPERATION_KIND_COUNT; kind++) {
+            em_table_key call = {EM_NO_LIMIT, EM_NO_LIMIT, EM_NO_LIMIT, kind};
+            CHECK(em_family_has(family, em_table_find(&table, family, call)->algorithm));
+        }
+    }
     char *first = written(&table);
     CHECK(em_table_parse(&again, first, strlen(first), &error) == 0);
     char *second = written(&again);

@@ -77,7 +77,7 @@ ANY = {"algorithm": "rd"}
         (table(ANY).decode().encode("utf-16"), "save it as UTF-8"),
         (b" " * 2**20 + table(ANY), "larger than the limit"),
         (b"[]", 'must be an object with "version" and "rules"'),
-        (b'{"version": 2, "tree": {}}', '"version" is 2, and this release reads version 1'),
+        (b'{"version": 3, "tree": {}}', '"version" is 3, and this release reads versions 1 to 2'),
         (b'{"rules": []}', '"version" is missing'),
         (table(), '"rules" must be a list of at least one rule'),
         (table("rd"), "rule 1: it must be an object"),

@@ -5,11 +5,13 @@
 
 #include <stdarg.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "check.h"
 #include "job/abort.h"
 #include "job/cipher.h"
 #include "job/secret.h"
+#include "mpi/coll/encrypted/engine/block.h"
 #include "mpi/coll/encrypted/engine/comm.h"
 
 void em_abort(const char *format, ...)
@@ -109,6 +111,44 @@ void em_runtime_unpack(const em_element *element, const void *packed, size_t cou
         *word_at(address, element->type_handle, i) = ((const uint32_t *)packed)[i];
 }
 
+struct em_walk {
+    em_block block;
+    size_t offset;
+};
+
+static inline char *byte_at(em_block block, size_t offset)
+{
+    if (em_is_packed(block))
+        return (char *)block.address + offset;
+    return (char *)word_at(block.address, block.type, offset / 4) + offset % 4;
+}
+
+em_walk *em_runtime_walk(em_block block)
+{
+    em_walk *walk = em_alloc(sizeof *walk);
+    *walk = (em_walk){block, 0};
+    return walk;
+}
+
+void em_runtime_walk_pack(em_walk *walk, void *packed, size_t size)
+{
+    CHECK(walk->offset + size <= walk->block.size);
+    for (size_t i = 0; i < size; i++)
+        ((char *)packed)[i] = *byte_at(walk->block, walk->offset++);
+}
+
+void em_runtime_walk_unpack(em_walk *walk, const void *packed, size_t size)
+{
+    CHECK(walk->offset + size <= walk->block.size);
+    for (size_t i = 0; i < size; i++)
+        *byte_at(walk->block, walk->offset++) = ((const char *)packed)[i];
+}
+
+void em_runtime_walk_end(em_walk *walk)
+{
+    free(walk);
+}
+
 void em_runtime_combine(const em_element *element, const void *left, void *right, size_t count)
 {
     for (size_t i = 0; i < count * element->size / 4; i++) {
@@ -148,8 +188,7 @@ typedef struct posting {
     uint32_t context;
     int from, to, tag;
     bool is_send, has_error, is_done;
-    void *data;
-    size_t size;
+    em_block data;
     TAILQ_ENTRY(posting) link;
 } posting;
 
@@ -179,31 +218,32 @@ static posting posting_on(const em_channel *channel, int rank, bool is_send)
                      .has_error = channel->error};
 }
 
-static em_message post(em_channel *channel, int rank, bool is_send, const void *data, size_t size)
+static em_message post(em_channel *channel, int rank, bool is_send, em_block data)
 {
     posting *own = em_alloc(sizeof *own);
     *own = posting_on(channel, rank, is_send);
-    own->data = (void *)data;
-    own->size = size;
+    own->data = data;
     pthread_mutex_lock(&postings_mutex);
     posting *match = find_match(own);
     if (match) {
         TAILQ_REMOVE(&unmatched, match, link);
         posting *send = is_send ? own : match, *receive = is_send ? match : own;
-        memcpy(receive->data, send->data, send->size < receive->size ? send->size : receive->size);
-        receive->size = send->size;
+        em_block fitting = send->data;
+        fitting.size = MIN(fitting.size, receive->data.size);
+        em_block_copy(fitting, receive->data);
+        receive->data.size = send->data.size;
         receive->has_error = send->has_error;
         send->is_done = receive->is_done = true;
     } else {
         TAILQ_INSERT_TAIL(&unmatched, own, link);
     }
     pthread_mutex_unlock(&postings_mutex);
-    return (em_message){own, size};
+    return (em_message){own, data.size, false};
 }
 
-em_message em_runtime_send(em_channel *channel, int rank, const void *data, size_t size)
+em_message em_runtime_send(em_channel *channel, int rank, em_block data)
 {
-    return post(channel, rank, true, data, size);
+    return post(channel, rank, true, data);
 }
 
 em_message em_runtime_send_concealed(em_channel *channel, int rank, const em_concealed *data,
@@ -211,15 +251,15 @@ em_message em_runtime_send_concealed(em_channel *channel, int rank, const em_con
 {
     CHECK(channel->comm->node_of[rank] != channel->comm->node);
     concealed_bytes_sent += size;
-    return post(channel, rank, true, em_concealed_bytes(data), size);
+    return post(channel, rank, true, em_bytes(em_concealed_bytes(data), size));
 }
 
-em_message em_runtime_receive(em_channel *channel, int rank, void *data, size_t size)
+em_message em_runtime_receive(em_channel *channel, int rank, em_block data)
 {
-    return post(channel, rank, false, data, size);
+    return post(channel, rank, false, data);
 }
 
-bool em_runtime_finish(em_channel *channel, const em_message *message)
+bool em_runtime_finish(em_channel *channel, em_message *message)
 {
     posting *own = message->request;
     pthread_mutex_lock(&postings_mutex);
@@ -227,7 +267,8 @@ bool em_runtime_finish(em_channel *channel, const em_message *message)
     pthread_mutex_unlock(&postings_mutex);
     if (!is_done)
         return false;
-    em_channel_check_size(channel, own->size, message->size);
+    em_channel_check_size(channel, own->data.size, message->size);
+    message->size = own->data.size;
     if (own->has_error && !channel->error)
         channel->error = OTHER_ERROR;
     free(own);

@@ -11,11 +11,12 @@
 #include "mpi/coll/encrypted/engine/scratch.h"
 #include "mpi/coll/encrypted/protection/group_keys.h"
 #include "mpi/coll/encrypted/tuning/select.h"
+#include "shm/loan.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define GAP 0xdeadbeef
 
-enum { MOST_RANKS = 6, MOST_COMMUNICATORS = 2, CALLS_AT_ONCE = 10 };
+enum { MOST_RANKS = 6, MOST_COMMUNICATORS = 2, CALLS_AT_ONCE = 14 };
 
 typedef struct {
     const char *nodes; /* a digit for each rank */
@@ -28,7 +29,10 @@ static const layout layouts[] = {
     {"00", 0, true, 1},       {"00", 100, true, 2},      {"00000", 200, true, 1},
     {"012", 1000, true, 1},   {"00011", 0, true, 1},     {"01010", 300, true, 1},
     {"001122", 500, true, 1}, {"011222", 200, false, 1}, {"0011", 200, true, 2},
+    {"012234", 64, true, 1},
 };
+
+static em_algorithm_id chosen[EM_FAMILY_COUNT];
 
 /* One thread's view. */
 typedef struct {
@@ -88,92 +92,163 @@ static void check_gaps_and_free(buffer *it)
     free(it->memory);
 }
 
+/* The words of a buffer that go to, or come from, each rank, and the arrays that say so. */
+typedef struct {
+    em_range words[MOST_RANKS];
+    ptrdiff_t counts[MOST_RANKS], places[MOST_RANKS];
+    em_handle types[MOST_RANKS];
+} sides;
+
 typedef struct {
     em_run run;
     em_plan plan;
     em_collective collective;
     em_arguments arguments;
-    ptrdiff_t counts[MOST_RANKS];
-    size_t words;     /* of each rank's input */
-    em_range result;  /* the words that this rank gets */
-    size_t own_place; /* where the input lies in the output, in place */
+    size_t block; /* in words; a whole number of elements of every type */
+    sides sent, received;
     buffer in, out;
-    uint64_t seed;
+    uint64_t seed, shape_seed;
     bool is_in_place, is_served, is_over;
 } call;
 
-static uint32_t input_word(const call *it, int rank, size_t index)
+#define IS(it, ...) is_one_of((it)->collective, (em_collective[]){__VA_ARGS__, EM_COLLECTIVE_COUNT})
+
+static bool is_one_of(em_collective collective, const em_collective *list)
 {
-    return scramble(it->seed << 32 ^ (uint64_t)rank << 24 ^ index);
+    while (*list != collective && *list != EM_COLLECTIVE_COUNT)
+        list++;
+    return *list == collective;
 }
 
-static uint32_t model(const call *it, int size, size_t index)
+static bool combines(const call *it)
 {
-    if (it->collective == EM_BCAST)
-        return input_word(it, it->arguments.root, index);
-    if (it->collective == EM_ALLGATHER)
-        return input_word(it, (int)(index / it->words), index % it->words);
-    uint32_t word = input_word(it, 0, index);
-    for (int rank = 1; rank < size; rank++)
-        word = word_op(it->arguments.op, word, input_word(it, rank, index));
+    return IS(it, EM_ALLREDUCE, EM_REDUCE, EM_SCAN, EM_EXSCAN, EM_REDUCE_SCATTER,
+              EM_REDUCE_SCATTER_BLOCK);
+}
+
+/* Whether a rank sends different blocks to different ranks; and keeps what they send it apart. */
+static bool sends_many(const call *it)
+{
+    return IS(it, EM_SCATTER, EM_SCATTERV, EM_ALLTOALL, EM_ALLTOALLV, EM_ALLTOALLW,
+              EM_REDUCE_SCATTER, EM_REDUCE_SCATTER_BLOCK);
+}
+
+static bool receives_many(const call *it)
+{
+    return !combines(it) && !IS(it, EM_BCAST, EM_SCATTER, EM_SCATTERV);
+}
+
+static bool has_arrays(const call *it)
+{
+    return IS(it, EM_ALLGATHERV, EM_ALLTOALLV, EM_ALLTOALLW, EM_GATHERV, EM_SCATTERV,
+              EM_REDUCE_SCATTER);
+}
+
+/* The model: how many words go from one rank to another, and what they are. */
+static size_t words_between(const call *it, int from, int to)
+{
+    int root = it->arguments.root;
+    if (IS(it, EM_BARRIER) || (IS(it, EM_REDUCE, EM_GATHER, EM_GATHERV) && to != root) ||
+        (IS(it, EM_BCAST, EM_SCATTER, EM_SCATTERV) && from != root) ||
+        (IS(it, EM_SCAN) && from > to) || (IS(it, EM_EXSCAN) && from >= to))
+        return 0;
+    uint64_t pair = (uint64_t)(sends_many(it) ? to : 0) + (uint64_t)(receives_many(it) ? from : 0);
+    return has_arrays(it) ? it->block * (scramble(it->shape_seed + pair) % 3) : it->block;
+}
+
+static uint32_t word_between(const call *it, int from, int to, size_t index)
+{
+    uint64_t pair = (uint64_t)from * MOST_RANKS + (uint64_t)(sends_many(it) ? to : 0);
+    return scramble(it->seed << 32 ^ pair << 24 ^ index);
+}
+
+static uint32_t reduced_word(const call *it, int size, int to, size_t index)
+{
+    uint32_t word = word_between(it, 0, to, index);
+    for (int from = 1; from < size && words_between(it, from, to); from++)
+        word = word_op(it->arguments.op, word, word_between(it, from, to, index));
     return word;
 }
 
-/* Sets the sizes, from `block`, which is a whole number of elements of every type. */
-static void shape(call *it, const em_comm *comm, size_t block, em_handle type)
+/* Returns the words in all. Where displacements allow it, the blocks lie in falling order. */
+static size_t lay_out(const call *it, sides *side, const em_comm *comm, bool is_sent,
+                      em_handle type)
 {
-    size_t size = (size_t)comm->size, rank = (size_t)comm->rank;
-    it->words = it->collective == EM_BARRIER ? 0 : block;
-    it->result = (em_range){0, it->words};
-    if (it->collective == EM_REDUCE && comm->rank != it->arguments.root) {
-        it->result.count = 0;
-        it->is_in_place = false;
-    } else if (it->collective == EM_ALLGATHER) {
-        it->result.count = size * block;
-        it->own_place = rank * block;
-    } else if (it->collective == EM_REDUCE_SCATTER_BLOCK) {
-        it->words = size * block;
-        it->result.first = rank * block;
-    } else if (it->collective == EM_REDUCE_SCATTER) {
-        it->words = 0;
-        for (size_t other = 0; other < size; other++) {
-            size_t words = block * ((other + it->seed) % 3);
-            it->counts[other] = count_in(type, words);
-            it->result = other == rank ? (em_range){it->words, words} : it->result;
-            it->words += words;
-        }
+    bool are_apart = is_sent ? sends_many(it) : receives_many(it);
+    size_t end = 0;
+    for (int i = 0; i < comm->size; i++) {
+        int other = has_arrays(it) && !combines(it) ? comm->size - 1 - i : i;
+        size_t words =
+            is_sent ? words_between(it, comm->rank, other) : words_between(it, other, comm->rank);
+        side->words[other] = (em_range){are_apart ? end : 0, words};
+        side->counts[other] = count_in(type, words);
+        side->places[other] = count_in(type, end);
+        if (IS(it, EM_ALLTOALLW))
+            side->places[other] *= 4 * word_types[type].extent;
+        side->types[other] = type;
+        end = are_apart ? end + words : MAX(end, words);
     }
+    return end;
+}
+
+static bool may_be_in_place(const call *it, int rank, uint32_t own_dice)
+{
+    if (IS(it, EM_ALLTOALL, EM_ALLTOALLV, EM_ALLTOALLW, EM_ALLGATHER, EM_ALLGATHERV))
+        return it->shape_seed % 2;
+    if (IS(it, EM_REDUCE, EM_GATHER, EM_GATHERV, EM_SCATTER, EM_SCATTERV))
+        return rank == it->arguments.root && own_dice % 2;
+    return IS(it, EM_BCAST) || own_dice % 2;
+}
+
+static void describe_buffers(call *it, const em_comm *comm, em_handle send_type, em_handle type)
+{
+    size_t sent = lay_out(it, &it->sent, comm, true, send_type);
+    size_t received = lay_out(it, &it->received, comm, false, type);
+    /* The last rank's input counts for nobody, but is still there. */
+    sent = IS(it, EM_EXSCAN) ? it->block : sent;
+    em_arguments *arguments = &it->arguments;
+    bool keeps_sent = it->is_in_place && IS(it, EM_SCATTER, EM_SCATTERV);
+    it->in = new_buffer(send_type, it->is_in_place && !keeps_sent ? 0 : sent);
+    it->out = new_buffer(type, keeps_sent ? 0 : MAX(received, it->is_in_place ? sent : 0));
+    arguments->sendbuf = it->is_in_place && !keeps_sent ? EM_IN_PLACE : it->in.address;
+    arguments->recvbuf = arguments->buffer = keeps_sent ? EM_IN_PLACE : it->out.address;
+    if (keeps_sent)
+        it->received.words[comm->rank].count = 0;
+    for (int to = 0; it->is_in_place && receives_many(it) && !sends_many(it) && to < comm->size;
+         to++)
+        it->sent.words[to].first = it->received.words[comm->rank].first;
+    arguments->count = count_in(type, it->block);
+    arguments->sendcount = count_in(send_type, has_arrays(it) ? sent : it->block);
+    arguments->recvcount = count_in(type, has_arrays(it) ? received : it->block);
+    arguments->sendcounts = it->sent.counts;
+    arguments->recvcounts = combines(it) ? it->sent.counts : it->received.counts;
+    arguments->sdispls = it->sent.places;
+    arguments->rdispls = it->received.places;
+    arguments->displs = sends_many(it) ? it->sent.places : it->received.places;
+    arguments->sendtypes = it->sent.types;
+    arguments->recvtypes = it->received.types;
+    arguments->datatype = arguments->recvtype = type;
+    arguments->sendtype = send_type;
 }
 
 static void choose_call(member *self, call *it, em_collective collective)
 {
     static const size_t blocks[] = {0, 6, 6, 18, 48, 48, 126, 300};
     const em_comm *comm = self->comm;
-    size_t block = blocks[roll(self, COUNT_OF(blocks))];
-    /* Past the sizes at which the fixed rules change their method. */
-    if (roll(self, comm->process->piece_size && comm->size > 2 ? 200 : 25) == 0)
-        block = collective == EM_ALLREDUCE || collective == EM_REDUCE ? 18000 : 9000;
-    bool combines = collective != EM_BCAST && collective != EM_ALLGATHER;
-    *it = (call){.collective = collective, .seed = roll(self, 1 << 30)};
+    *it = (call){.collective = collective, .block = blocks[roll(self, COUNT_OF(blocks))]};
+    /* Past the sizes at which data is cut by default. */
+    if (roll(self, comm->process->piece_size && comm->size > 2 ? 400 : 40) == 0)
+        it->block = comm->nodes == 1 ? 9000 : 31200;
+    it->seed = it->shape_seed = roll(self, 1 << 30);
     it->arguments.root = (int)roll(self, (size_t)comm->size);
-    it->arguments.op =
-        combines ? (em_handle[]){SUM, SUM, USER_SUM, USER_ORDERED}[roll(self, 4)] : EM_NO_HANDLE;
+    it->arguments.op = combines(it) ? (em_handle[]){SUM, SUM, USER_SUM, USER_ORDERED}[roll(self, 4)]
+                                    : EM_NO_HANDLE;
     uint32_t own_dice = scramble(it->seed + (uint64_t)comm->rank);
-    em_handle type = WORD + (int)(own_dice % (block ? PAIR : EMPTY));
+    em_handle type = WORD + (int)(own_dice % (it->block ? PAIR : EMPTY));
     type = it->arguments.op == SUM ? WORD : type;
-    em_handle send_type = collective == EM_ALLGATHER ? WORD + (int)(own_dice / 8 % PAIR) : type;
-    it->is_in_place = collective == EM_BCAST || own_dice / 64 % 2;
-    shape(it, comm, block, type);
-    it->in = new_buffer(send_type, it->is_in_place ? 0 : it->words);
-    it->out = new_buffer(type, MAX(it->result.count, it->is_in_place ? it->words : 0));
-    em_arguments *arguments = &it->arguments;
-    arguments->sendbuf = it->is_in_place ? EM_IN_PLACE : it->in.address;
-    arguments->recvbuf = arguments->buffer = it->out.address;
-    arguments->count = arguments->recvcount = count_in(type, block);
-    arguments->sendcount = count_in(send_type, block);
-    arguments->recvcounts = it->counts;
-    arguments->datatype = arguments->recvtype = type;
-    arguments->sendtype = send_type;
+    it->is_in_place = may_be_in_place(it, comm->rank, own_dice / 64);
+    bool has_one_type = combines(it) || it->is_in_place;
+    describe_buffers(it, comm, has_one_type ? type : WORD + (int)(own_dice / 8 % PAIR), type);
 }
 
 /* One round of progress. */
@@ -192,10 +267,10 @@ static void advance_queue(member *self)
 
 static void plan_call(member *self, call *it, em_form form)
 {
+    em_plan_init(&it->plan, self->comm);
     /* As MPICH's bindings do. Other ranks may still make the call, with an empty type. */
     if (it->collective == EM_BCAST && it->arguments.count == 0)
         return;
-    em_plan_init(&it->plan, self->comm);
     int outcome = em_builders[it->collective](&it->plan, &it->arguments);
     CHECK(outcome == 0 || outcome == EM_NOT_SERVED);
     if (!(it->is_served = outcome == 0))
@@ -217,9 +292,11 @@ static void start_call(member *self, call *it)
         return;
     int rank = self->comm->rank;
     it->seed++;
-    for (size_t i = 0; i < it->words; i++) {
-        *(it->is_in_place ? word_at(it->out.address, it->out.type, it->own_place + i)
-                          : word_at(it->in.address, it->in.type, i)) = input_word(it, rank, i);
+    const buffer *input = it->arguments.sendbuf == EM_IN_PLACE ? &it->out : &it->in;
+    for (int to = 0; to < self->comm->size; to++) {
+        em_range words = it->sent.words[to];
+        for (size_t i = 0; i < words.count; i++)
+            *word_at(input->address, input->type, words.first + i) = word_between(it, rank, to, i);
     }
     em_run_start(&it->run);
     it->is_over = it->run.form != EM_BLOCKING && em_queue_add(&self->running, &it->run);
@@ -239,22 +316,23 @@ static void finish_call(member *self, call *it)
         return;
     wait_for(self, it);
     CHECK(em_run_error(&it->run) == 0);
-    for (size_t i = 0; i < it->result.count; i++)
-        CHECK(*word_at(it->out.address, it->out.type, i) ==
-              model(it, self->comm->size, it->result.first + i));
-    for (size_t i = 0; i < it->in.words; i++)
-        CHECK(*word_at(it->in.address, it->in.type, i) == input_word(it, self->comm->rank, i));
+    int size = self->comm->size, rank = self->comm->rank;
+    for (int other = 0; other < size; other++) {
+        em_range got = it->received.words[other], sent = it->sent.words[other];
+        for (size_t i = 0; i < got.count && (other == 0 || !combines(it)); i++)
+            CHECK(*word_at(it->out.address, it->out.type, got.first + i) ==
+                  (combines(it) ? reduced_word(it, size, rank, i)
+                                : word_between(it, other, rank, i)));
+        for (size_t i = 0; i < sent.count && it->in.words; i++)
+            CHECK(*word_at(it->in.address, it->in.type, sent.first + i) ==
+                  word_between(it, rank, other, i));
+    }
 }
 
 static em_collective any_collective(member *self)
 {
-    for (;;) {
-        em_collective collective = (em_collective)roll(self, EM_COLLECTIVE_COUNT + 4);
-        if (collective >= EM_COLLECTIVE_COUNT)
-            return EM_ALLREDUCE;
-        if (em_builders[collective])
-            return collective;
-    }
+    size_t number = roll(self, EM_COLLECTIVE_COUNT + 4);
+    return number < EM_COLLECTIVE_COUNT ? (em_collective)number : EM_ALLREDUCE;
 }
 
 /* More calls than a communicator runs at once, and than a process has slots. Persistent ones run
@@ -277,6 +355,7 @@ static void try_calls(member *self, em_form form)
             finish_call(self, &calls[i]);
     }
     for (int i = 0; i < CALLS_AT_ONCE; i++) {
+        em_plan_release(&calls[i].plan);
         check_gaps_and_free(&calls[i].in);
         check_gaps_and_free(&calls[i].out);
     }
@@ -300,7 +379,8 @@ static void *act_as_rank(void *self)
 {
     for (em_form form = EM_BLOCKING; form <= EM_PERSISTENT; form++)
         try_calls(self, form);
-    bcast_of_wrong_length(self);
+    if (chosen[EM_BCAST_FAMILY] != EM_SINGLE_COPY)
+        bcast_of_wrong_length(self);
     return NULL;
 }
 
@@ -373,32 +453,56 @@ static void end_job(job *it)
     }
 }
 
+/* Each family moves on to its next algorithm. Allreduce's is forced. The others are the table's,
+ * for blocks from a size that the calls with arrays straddle. Shorter blocks are bundled. */
+static void choose_next_algorithms(em_table *table, const char **allreduce, bool splits)
+{
+    table->count = 0;
+    for (em_family family = 0; family < EM_FAMILY_COUNT; family++) {
+        em_algorithm_id *id = &chosen[family];
+        do
+            *id = (*id + 1) % EM_ALGORITHM_COUNT;
+        while (!em_family_has(family, *id) || *id == EM_MPICH);
+        em_table_key limit = {EM_NO_LIMIT, EM_NO_LIMIT, 200, EM_ANY_OPERATION};
+        table->first[family] = table->count;
+        if (splits && em_family_has(family, EM_BUNDLED))
+            table->rules[table->count++] = (em_rule){family, limit, EM_BUNDLED};
+        limit.bytes = EM_NO_LIMIT;
+        table->rules[table->count++] =
+            (em_rule){family, limit, family == EM_ALLREDUCE_FAMILY ? EM_SL_RS : *id};
+    }
+    *allreduce = em_algorithms[chosen[EM_ALLREDUCE_FAMILY]].name;
+}
+
 int main(int argc, char **argv)
 {
     static job it;
-    static const char *setting;
-    em_rule rule = {{EM_NO_LIMIT, EM_NO_LIMIT, EM_NO_LIMIT, EM_ANY_OPERATION},
-                    &em_algorithms[EM_SL_RS]};
-    em_table table = {&rule, 1};
-    em_select_init(&table, &setting);
+    static const char *allreduce, *const others = "";
+    static em_rule rules[2 * EM_FAMILY_COUNT];
+    em_table table = {.rules = rules};
+    em_select_init(&table, (em_forcing){&allreduce, &others});
     uint64_t seed = argc > 1 ? strtoull(argv[1], NULL, 10) : 0;
-    size_t served[EM_COLLECTIVE_COUNT] = {0}, concealed[EM_ALGORITHM_COUNT] = {0};
+    size_t served[EM_COLLECTIVE_COUNT] = {0}, concealed[EM_ALGORITHM_COUNT] = {0}, copied_once = 0;
     for (size_t l = 0; l < COUNT_OF(layouts); l++) {
         start_job(&it, layouts[l], seed * COUNT_OF(layouts) + l);
-        for (int a = 0; a < EM_ALGORITHM_COUNT; a++) {
-            setting = em_algorithms[a].name;
+        for (int round = 0; round <= EM_HEAR; round++) {
+            choose_next_algorithms(&table, &allreduce, round >= 5);
             concealed_bytes_sent = 0;
             run_job(&it);
-            concealed[a] += concealed_bytes_sent;
+            concealed[chosen[EM_ALLREDUCE_FAMILY]] += concealed_bytes_sent;
         }
         for (int c = 0; c < EM_COLLECTIVE_COUNT; c++)
             served[c] += it.members[0].served[c];
+        copied_once += it.processes[1].counters[EM_BYTES_COPIED_ONCE];
         end_job(&it);
     }
     for (int c = 0; c < EM_COLLECTIVE_COUNT; c++)
-        CHECK(!em_builders[c] || served[c] > 10);
+        CHECK(served[c] > 10);
     for (int a = 0; a < EM_ALGORITHM_COUNT; a++)
         CHECK((concealed[a] > 0) == (a == EM_SL_A || a == EM_HEAR));
+    uint32_t lent = 1, copy = 0;
+    em_loan loan = em_loan_offer(&lent, sizeof lent);
+    CHECK((copied_once > 0) == em_loan_read(&loan, &copy));
     em_scratch_finalize();
     return 0;
 }

@@ -51,7 +51,8 @@ void em_tune_add_rules(em_table *table, em_table_key layout, const size_t *sizes
             /* The change is put halfway between two sizes, on a logarithmic scale. */
             layout.bytes =
                 is_last ? EM_NO_LIMIT : (uint64_t)sqrt((double)sizes[i] * (double)sizes[i + 1]);
-            add_rule(table, (em_rule){layout, winner});
+            add_rule(table, (em_rule){EM_ALLREDUCE_FAMILY, layout,
+                                      (em_algorithm_id)(winner - em_algorithms)});
         }
     }
 }
@@ -96,13 +97,6 @@ int em_tune_check_output(const char *path, em_error *error)
 
 int em_tune_save(em_table *table, const char *comment, const char *path, em_error *error)
 {
-    em_table builtin;
-    if (em_table_parse(&builtin, em_builtin_table, strlen(em_builtin_table), error) != 0)
-        return -1;
-    for (size_t i = 0; i < builtin.count; i++)
-        add_rule(table, builtin.rules[i]);
-    em_table_free(&builtin);
-
     draft new_file = {0};
     if (open_draft(&new_file, path, error) != 0 || !new_file.file)
         return -1;

@@ -56,8 +56,8 @@ static const em_algorithm *fastest_sealed(const conditions *trial, const em_algo
     double times[EM_ALGORITHM_COUNT] = {0};
     int best = 0;
     for (int pass = 0; pass < 2; pass++) {
-        for (int i = 0; i < EM_ALGORITHM_COUNT; i++) {
-            if (i == EM_HEAR || (pass > 0 && times[i] > RETIME_WITHIN * times[best]))
+        for (int i = 0; i < EM_HEAR; i++) {
+            if (pass > 0 && times[i] > RETIME_WITHIN * times[best])
                 continue;
             double time = time_sum(trial, &em_algorithms[i], EM_DOUBLE);
             times[i] = pass > 0 ? fmin(times[i], time) : time;

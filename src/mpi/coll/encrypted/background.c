@@ -11,6 +11,7 @@ struct em_task {
     em_plan plan;
     MPIR_Request *request; /* of the latest start */
     atomic_int references; /* its maker has one, and a run under way has another */
+    int ranks;             /* a persistent request may be freed after its communicator */
     bool shares_keys;
 };
 
@@ -19,21 +20,32 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* over that, and the 
 static atomic_int tasks_sharing_keys;
 static int hook;
 
-/* The program may free a datatype or an operation while a call that uses it is under way. */
-static void hold_handles(const em_element *element)
+static void hold_type(MPI_Datatype type)
 {
-    if (element->type_handle != EM_NO_HANDLE)
-        MPIR_Datatype_add_ref_if_not_builtin(element->type_handle);
-    if (element->op_handle != EM_NO_HANDLE)
-        MPIR_Op_add_ref_if_not_builtin(element->op_handle);
+    MPIR_Datatype_add_ref_if_not_builtin(type);
 }
 
-static void release_handles(const em_element *element)
+static void release_type(MPI_Datatype type)
 {
-    if (element->type_handle != EM_NO_HANDLE)
-        MPIR_Datatype_release_if_not_builtin(element->type_handle);
-    if (element->op_handle != EM_NO_HANDLE)
-        MPIR_Op_release_if_not_builtin(element->op_handle);
+    MPIR_Datatype_release_if_not_builtin(type);
+}
+
+static void visit_block_types(const em_blocks *blocks, int ranks, void (*visit)(MPI_Datatype))
+{
+    for (int rank = 0; rank < (blocks->each ? ranks : 1); rank++) {
+        em_block block = em_block_of(blocks, rank);
+        if (!em_is_packed(block))
+            visit(block.type);
+    }
+}
+
+/* The program may free a datatype or an operation while a call that uses it is under way. */
+static void visit_types(const em_task *task, void (*visit)(MPI_Datatype))
+{
+    if (task->plan.input.element.type_handle != EM_NO_HANDLE)
+        visit(task->plan.input.element.type_handle);
+    visit_block_types(&task->plan.sent, task->ranks, visit);
+    visit_block_types(&task->plan.received, task->ranks, visit);
 }
 
 static em_task *new_task(const em_plan *plan)
@@ -42,8 +54,10 @@ static em_task *new_task(const em_plan *plan)
     task->plan = *plan;
     atomic_init(&task->references, 1);
     task->shares_keys = false;
-    hold_handles(&plan->input.element);
-    hold_handles(&plan->output.element);
+    task->ranks = plan->comm->size;
+    visit_types(task, hold_type);
+    if (plan->input.element.op_handle != EM_NO_HANDLE)
+        MPIR_Op_add_ref_if_not_builtin(plan->input.element.op_handle);
     return task;
 }
 
@@ -51,8 +65,10 @@ void em_task_release(em_task *task)
 {
     if (--task->references > 0)
         return;
-    release_handles(&task->plan.input.element);
-    release_handles(&task->plan.output.element);
+    visit_types(task, release_type);
+    if (task->plan.input.element.op_handle != EM_NO_HANDLE)
+        MPIR_Op_release_if_not_builtin(task->plan.input.element.op_handle);
+    em_plan_release(&task->plan);
     MPL_direct_free(task);
 }
 

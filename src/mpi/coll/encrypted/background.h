@@ -8,6 +8,8 @@
 void em_background_init(void);
 void em_background_finalize(void);
 
+/* These take over what the plan holds. */
+
 /* Starts a copy of the plan, and returns the request that its end completes. */
 MPIR_Request *em_background_run(const em_plan *plan);
 

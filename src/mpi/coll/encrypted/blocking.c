@@ -8,7 +8,7 @@
 /* One small message each way is over sooner than a sleeping rank can be woken. */
 static bool wait_is_long(const em_run *run)
 {
-    int nodes = run->facts.plan->comm->nodes;
+    int nodes = run->state.plan->comm->nodes;
     return nodes > 2 || (nodes > 1 && run->pieces > 1);
 }
 
@@ -23,7 +23,7 @@ static void sleep_until_slot_is_filled(em_run *run, const em_slots *slots)
 
 static void wait_a_moment(em_run *run, unsigned *waits)
 {
-    const em_comm *comm = run->facts.plan->comm;
+    const em_comm *comm = run->state.plan->comm;
     const em_slots *slots = &comm->process->slots;
     if (comm->nodes > 1 && em_is_crowded() && slots->memory && em_run_waits_for_slots(run)) {
         if (wait_is_long(run) && em_wait_should_sleep()) {

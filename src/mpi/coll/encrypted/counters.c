@@ -7,12 +7,14 @@
 static const struct {
     const char *name, *description;
 } variables[EM_COUNTER_COUNT] = {
-    {"encrypt_coll_steps", "Steps of an exchange pattern in which this process sent or received"},
+    {"encrypt_coll_steps", "Steps of a collective in which this process sent or received"},
     {"encrypt_coll_bytes_sealed", "Bytes of payload that encrypted collectives had sealed"},
     {"encrypt_coll_bytes_opened", "Bytes of payload that encrypted collectives had opened"},
     {"encrypt_coll_bytes_forwarded", "Bytes already sealed or masked that were sent as they were"},
     {"encrypt_coll_diverted_parcels",
      "Transfers within the node that went by message, not by slot"},
+    {"encrypt_coll_messages", "Messages that collectives sent to other nodes"},
+    {"encrypt_coll_bytes_copied_once", "Bytes copied straight between two ranks' buffers"},
 };
 
 /* One for each different choice so far. */

@@ -51,8 +51,7 @@ static void count_unserved_allreduce(const MPIR_Comm *comm)
 int em_mpi_collective(em_collective collective, em_form form, const em_arguments *arguments,
                       MPIR_Comm *comm, MPIR_Request **request)
 {
-    em_builder *build = em_builders[collective];
-    em_comm *state = build ? em_comm_of(comm, &process) : NULL;
+    em_comm *state = em_comm_of(comm, &process);
     if (!state) {
         if (collective == EM_ALLREDUCE)
             count_unserved_allreduce(comm);
@@ -60,13 +59,14 @@ int em_mpi_collective(em_collective collective, em_form form, const em_arguments
     }
     em_plan plan;
     em_plan_init(&plan, state);
-    int outcome = build(&plan, arguments);
-    if (outcome != MPI_SUCCESS)
-        return outcome;
-    if (plan.protection && !state->keys)
+    int outcome = em_builders[collective](&plan, arguments);
+    if (outcome == MPI_SUCCESS && plan.protection && !state->keys)
         em_background_share_keys(state);
-    if (form == EM_BLOCKING)
-        return em_blocking_run(&plan);
+    if (outcome != MPI_SUCCESS || form == EM_BLOCKING) {
+        outcome = outcome == MPI_SUCCESS ? em_blocking_run(&plan) : outcome;
+        em_plan_release(&plan);
+        return outcome;
+    }
     *request = form == EM_NONBLOCKING ? em_background_run(&plan) : em_background_persist(&plan);
     return MPI_SUCCESS;
 }

@@ -1,4 +1,5 @@
-/* The messages of engine/runtime.h, on the collective context of MPICH's communicators. */
+/* The blocks and messages of engine/runtime.h, on the collective context of MPICH's communicators.
+ */
 
 /* GCC cannot see that MPICH's inline progress has only one interface to poll. */
 #ifndef __clang__
@@ -9,6 +10,7 @@
 
 #include "mpi/coll/encrypted/engine/comm.h"
 #include "mpi/coll/encrypted/require.h"
+#include "mpid/fixes/walk.h"
 #include "mpid/sealed/send.h"
 
 /* The engine's tags count from hcoll's first, since hcoll is not built. */
@@ -30,13 +32,47 @@ static em_error_flag flag_of(const em_channel *channel)
     return channel->error == MPI_SUCCESS ? EM_ERROR_FLAG_NONE : EM_ERROR_FLAG_OTHER;
 }
 
-em_message em_runtime_send(em_channel *channel, int rank, const void *data, size_t size)
+static MPI_Datatype type_of(em_block block)
+{
+    return em_is_packed(block) ? MPI_BYTE : block.type;
+}
+
+static MPI_Aint count_of(em_block block)
+{
+    MPI_Aint element_size = 1;
+    if (!em_is_packed(block))
+        MPIR_Datatype_get_size_macro(block.type, element_size);
+    return em_is_packed(block) ? (MPI_Aint)block.size : (MPI_Aint)block.size / element_size;
+}
+
+em_walk *em_runtime_walk(em_block block)
+{
+    return em_walk_begin(block.address, count_of(block), block.type);
+}
+
+void em_runtime_walk_pack(em_walk *walk, void *packed, size_t size)
+{
+    em_walk_pack(walk, packed, size);
+}
+
+void em_runtime_walk_unpack(em_walk *walk, const void *packed, size_t size)
+{
+    em_walk_unpack(walk, packed, size);
+}
+
+void em_runtime_walk_end(em_walk *walk)
+{
+    em_walk_end(walk);
+}
+
+em_message em_runtime_send(em_channel *channel, int rank, em_block data)
 {
     MPIR_Request *request;
-    em_require(MPIC_Isend(data, (MPI_Aint)size, MPI_BYTE, rank, TAG_ORIGIN + channel->tag,
-                          channel->comm->mpi, &request, flag_of(channel)),
+    em_require(MPIC_Isend(data.address, count_of(data), type_of(data), rank,
+                          TAG_ORIGIN + channel->tag, channel->comm->mpi, &request,
+                          flag_of(channel)),
                "send");
-    return (em_message){request, size};
+    return (em_message){request, data.size, false};
 }
 
 em_message em_runtime_send_concealed(em_channel *channel, int rank, const em_concealed *data,
@@ -46,19 +82,19 @@ em_message em_runtime_send_concealed(em_channel *channel, int rank, const em_con
     em_require(em_send_concealed(data, size, rank, TAG_ORIGIN + channel->tag, channel->comm->mpi,
                                  flag_of(channel), &request),
                "send");
-    return (em_message){request, size};
+    return (em_message){request, size, false};
 }
 
-em_message em_runtime_receive(em_channel *channel, int rank, void *data, size_t size)
+em_message em_runtime_receive(em_channel *channel, int rank, em_block data)
 {
     MPIR_Request *request;
-    em_require(MPIC_Irecv(data, (MPI_Aint)size, MPI_BYTE, rank, TAG_ORIGIN + channel->tag,
-                          channel->comm->mpi, &request),
+    em_require(MPIC_Irecv(data.address, count_of(data), type_of(data), rank,
+                          TAG_ORIGIN + channel->tag, channel->comm->mpi, &request),
                "receive");
-    return (em_message){request, size};
+    return (em_message){request, data.size, false};
 }
 
-bool em_runtime_finish(em_channel *channel, const em_message *message)
+bool em_runtime_finish(em_channel *channel, em_message *message)
 {
     MPIR_Request *request = message->request;
     if (!MPIR_Request_is_complete(request))
@@ -66,8 +102,9 @@ bool em_runtime_finish(em_channel *channel, const em_message *message)
     if (request->kind == MPIR_REQUEST_KIND__RECV) {
         if (channel->error == MPI_SUCCESS)
             channel->error = MPIR_Process_status(&request->status);
-        em_channel_check_size(channel, (size_t)MPIR_STATUS_GET_COUNT(request->status),
-                              message->size);
+        size_t size = (size_t)MPIR_STATUS_GET_COUNT(request->status);
+        em_channel_check_size(channel, size, message->size);
+        message->size = size;
     }
     MPIR_Request_free(request);
     return true;

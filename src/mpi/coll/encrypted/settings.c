@@ -34,8 +34,8 @@ static void load_table(void)
 {
     const char *path = MPIR_CVAR_ENCRYPT_TUNING_FILE;
     em_error error;
-    if ((path[0] ? em_table_read(&table, path, &error)
-                 : em_table_parse(&table, em_builtin_table, strlen(em_builtin_table), &error)) != 0)
+    if ((path[0] && em_table_read(&table, path, &error) != 0) ||
+        em_table_complete(&table, &error) != 0)
         em_abort("bad tuning table %s. Mend it, or unset MPIR_CVAR_ENCRYPT_TUNING_FILE to use the "
                  "built-in one.",
                  error.text);
@@ -57,14 +57,27 @@ static size_t read_piece_size(void)
     return (size_t)size;
 }
 
+static void agree_on_forced(void)
+{
+    char value[256] = "";
+    for (em_family family = 0; family < EM_FAMILY_COUNT; family++) {
+        em_algorithm_id forced;
+        em_error error;
+        if (em_select_forced(family, &forced, &error) != 0)
+            em_abort("%s", error.text);
+        if (family != EM_ALLREDUCE_FAMILY && forced != EM_ALGORITHM_COUNT)
+            snprintf(value + strlen(value), sizeof value - strlen(value), "%s%s=%s",
+                     value[0] ? "," : "", em_family_name(family), em_algorithms[forced].name);
+    }
+    em_agree_on("MPIR_CVAR_ENCRYPT_ALLREDUCE", em_coll_forced_name());
+    em_agree_on("MPIR_CVAR_ENCRYPT_ALGORITHMS", value[0] ? value : "empty");
+}
+
 void em_coll_settings_load(em_process *process)
 {
-    const em_algorithm *forced;
-    em_error error;
-    em_select_init(&table, &MPIR_CVAR_ENCRYPT_ALLREDUCE);
-    if (em_select_forced(&forced, &error) != 0)
-        em_abort("%s", error.text);
-    em_agree_on("MPIR_CVAR_ENCRYPT_ALLREDUCE", em_coll_forced_name());
+    em_select_init(&table,
+                   (em_forcing){&MPIR_CVAR_ENCRYPT_ALLREDUCE, &MPIR_CVAR_ENCRYPT_ALGORITHMS});
+    agree_on_forced();
     process->piece_size = read_piece_size();
     load_table();
 }
@@ -76,6 +89,6 @@ void em_coll_settings_free(void)
 
 const char *em_coll_forced_name(void)
 {
-    const em_algorithm *forced = em_algorithm_named(MPIR_CVAR_ENCRYPT_ALLREDUCE);
-    return forced ? forced->name : "auto";
+    em_algorithm_id forced = em_algorithm_named(EM_ALLREDUCE_FAMILY, MPIR_CVAR_ENCRYPT_ALLREDUCE);
+    return forced != EM_ALGORITHM_COUNT ? em_algorithms[forced].name : "auto";
 }

@@ -12,7 +12,6 @@
  * may pass an empty datatype instead, so a builder never declines a call of no bytes. */
 typedef int em_builder(em_plan *plan, const em_arguments *call);
 
-/* NULL for a collective that MPICH's algorithms serve. */
 extern em_builder *const em_builders[EM_COLLECTIVE_COUNT];
 
 #endif

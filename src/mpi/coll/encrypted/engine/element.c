@@ -4,21 +4,15 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "mpi/coll/encrypted/engine/scratch.h"
+#include "mpi/coll/encrypted/engine/block.h"
 
 /* Operands that must be copied for a user's function go a batch at a time, which stays in cache. */
 #define BATCH_BYTES 16384
 #define ALIGNMENT 64
 
-/* In integers, because `buffer` may be MPI_BOTTOM, and the result may lie outside any object. */
-static void *displaced(const void *buffer, ptrdiff_t distance)
-{
-    return (void *)((uintptr_t)buffer + (uintptr_t)distance);
-}
-
 static void *address_of(const em_element *element, const void *buffer, size_t offset)
 {
-    return displaced(buffer, (ptrdiff_t)(offset / element->size) * element->extent);
+    return em_displaced(buffer, (ptrdiff_t)(offset / element->size) * element->extent);
 }
 
 void em_pack(const em_element *element, const void *buffer, size_t offset, size_t size,
@@ -50,7 +44,7 @@ static void *take_room(const em_element *element, size_t count, void **scratch)
     ptrdiff_t lowest = element->true_lower_bound + MIN(to_last, 0) - margin;
     *scratch =
         em_scratch_take((size_t)(labs(to_last) + element->true_extent + 2 * margin + ALIGNMENT));
-    return displaced(*scratch, -(lowest & -ALIGNMENT));
+    return em_displaced(*scratch, -(lowest & -ALIGNMENT));
 }
 
 static void combine_through_copies(const em_element *element, const char *left, const char *right,

@@ -9,7 +9,8 @@
 /* An element of the engine's own, which no datatype describes. */
 static inline em_element em_plain_element(size_t size, em_kernel *kernel)
 {
-    return (em_element){.size = size, .is_dense = true, .kernel = kernel};
+    return (em_element){
+        .size = size, .is_dense = true, .op = kernel ? EM_OP_OTHER : EM_OP_NONE, .kernel = kernel};
 }
 
 static inline bool em_is_user_op(em_op op)

@@ -14,39 +14,40 @@ static int rank_of(const em_exchange *exchange, int member)
     return comm->members[comm->node_start[member] + leader];
 }
 
-static void count_if_remote(const em_exchange *exchange, int rank, em_counter counter, size_t size)
+/* From a pattern's units to bytes. */
+static em_range in_bytes(const em_round *round, em_range units)
 {
-    const em_comm *comm = exchange->channel->comm;
-    if (comm->node_of[rank] != comm->node)
-        em_count(comm->process, counter, size);
+    if (!round->cuts)
+        return (em_range){units.first * round->unit, units.count * round->unit};
+    size_t first = round->cuts[units.first];
+    return (em_range){first, round->cuts[units.first + units.count] - first};
 }
 
 static void post_receive(em_exchange *exchange)
 {
     const em_round *round = &exchange->round;
     const em_step *step = &exchange->step;
-    size_t size = step->receive.count * round->unit;
-    char *target = (char *)round->output + step->receive.first * round->unit;
+    char *target = (char *)round->output + step->receive.first;
     if (step->use != EM_STORE)
-        target = exchange->scratch = em_scratch_take(size);
-    int rank = rank_of(exchange, step->receive_from);
-    exchange->received = em_runtime_receive(exchange->channel, rank, target, size);
-    if (!round->concealed)
-        count_if_remote(exchange, rank, EM_BYTES_OPENED, size);
+        target = exchange->scratch = em_scratch_take(step->receive.count);
+    exchange->received = em_receive(exchange->channel, rank_of(exchange, step->receive_from),
+                                    em_bytes(target, step->receive.count));
+    exchange->received.is_opened &= !round->concealed;
 }
 
 static void post_send(em_exchange *exchange)
 {
     const em_round *round = &exchange->round;
-    const em_step *step = &exchange->step;
-    size_t offset = step->send.first * round->unit, size = step->send.count * round->unit;
-    int rank = rank_of(exchange, step->send_to);
-    if (round->concealed)
-        exchange->sent = em_runtime_send_concealed(
-            exchange->channel, rank, em_concealed_part(round->concealed, offset), size);
-    else
-        exchange->sent = em_runtime_send(exchange->channel, rank, exchange->held + offset, size);
-    count_if_remote(exchange, rank, round->concealed ? EM_BYTES_FORWARDED : EM_BYTES_SEALED, size);
+    em_channel *channel = exchange->channel;
+    em_range part = exchange->step.send;
+    int rank = rank_of(exchange, exchange->step.send_to);
+    if (!round->concealed) {
+        exchange->sent = em_send(channel, rank, em_bytes(exchange->held + part.first, part.count));
+        return;
+    }
+    em_message message = em_runtime_send_concealed(
+        channel, rank, em_concealed_part(round->concealed, part.first), part.count);
+    exchange->sent = em_count_sent(channel, rank, EM_BYTES_FORWARDED, message);
 }
 
 static void begin_step(em_exchange *exchange)
@@ -57,6 +58,8 @@ static void begin_step(em_exchange *exchange)
         exchange->index = -1;
         return;
     }
+    step->send = in_bytes(&exchange->round, step->send);
+    step->receive = in_bytes(&exchange->round, step->receive);
     /* The send goes first: the peer is waiting for it, and nothing arrives before progress. */
     if (step->send.count)
         post_send(exchange);
@@ -70,13 +73,13 @@ static void use_arrival(em_exchange *exchange)
     const em_round *round = &exchange->round;
     const em_step *step = &exchange->step;
     if (step->use != EM_STORE) {
-        size_t offset = step->receive.first * round->unit;
+        size_t offset = step->receive.first;
         const char *mine = (step->use == EM_WITH_INPUT ? round->input : exchange->held);
         const char *theirs = exchange->scratch;
         bool mine_is_left = step->use == EM_THEIRS_ON_RIGHT;
         em_combine(round->element, mine_is_left ? mine + offset : theirs,
                    mine_is_left ? theirs : mine + offset, (char *)round->output + offset,
-                   step->receive.count * round->unit);
+                   step->receive.count);
         em_scratch_return(exchange->scratch);
     }
     exchange->held = round->output;
@@ -90,13 +93,14 @@ void em_exchange_start(em_exchange *exchange, const em_group *group, em_channel 
     exchange->group = group;
     exchange->channel = channel;
     exchange->held = round->input;
-    exchange->place = (em_place){group->size, group->me, group->root, round->size / round->unit};
+    size_t units = round->cuts ? (size_t)group->size : round->size / round->unit;
+    exchange->place = (em_place){group->size, group->me, group->root, units};
     exchange->index = 0;
     exchange->sent.request = exchange->received.request = NULL;
     begin_step(exchange);
 }
 
-bool em_exchange_advance(em_exchange *exchange, bool *moved)
+bool em_exchange_advance(em_exchange *exchange)
 {
     while (exchange->index >= 0) {
         if (!em_message_is_done(exchange->channel, &exchange->sent) ||
@@ -108,7 +112,6 @@ bool em_exchange_advance(em_exchange *exchange, bool *moved)
         if (exchange->step.receive.count)
             use_arrival(exchange);
         begin_step(exchange);
-        *moved = true;
     }
     return true;
 }

@@ -2,7 +2,7 @@
 #ifndef EM_COLL_EXCHANGE_H
 #define EM_COLL_EXCHANGE_H
 
-#include "mpi/coll/encrypted/engine/comm.h"
+#include "mpi/coll/encrypted/engine/message.h"
 #include "mpi/coll/encrypted/patterns/pattern.h"
 
 /* All ranks of a communicator, or the rank on each node that leads one slice. */
@@ -25,6 +25,7 @@ typedef struct {
     em_pattern *pattern;
     const em_element *element; /* how to combine the bytes */
     size_t size, unit;         /* the pattern cuts them only at multiples of `unit` */
+    const size_t *cuts; /* if set, unit i of the group's size lies from cuts[i] to the next */
 
     /* Either these, which the netmod seals for each hop, and which may be one buffer... */
     const void *input;
@@ -40,8 +41,8 @@ typedef struct {
     /* What this member has so far: the input until something arrives, and then the output. */
     const char *held;
     em_place place;
-    int index; /* of the next step, or -1 after the last */
-    em_step step;
+    int index;    /* of the next step, or -1 after the last */
+    em_step step; /* in bytes */
     em_message sent, received;
     char *scratch;
 } em_exchange;
@@ -49,7 +50,7 @@ typedef struct {
 /* The caller has filled in `round`. */
 void em_exchange_start(em_exchange *exchange, const em_group *group, em_channel *channel);
 
-/* Takes every step that it can, and sets `moved` if it took any. True when there are no more. */
-bool em_exchange_advance(em_exchange *exchange, bool *moved);
+/* Takes every step that it can. True when there are no more. */
+bool em_exchange_advance(em_exchange *exchange);
 
 #endif

@@ -11,6 +11,8 @@ typedef enum {
     EM_BYTES_OPENED,
     EM_BYTES_FORWARDED,
     EM_DIVERTED_TRANSFERS,
+    EM_MESSAGES,
+    EM_BYTES_COPIED_ONCE,
     EM_COUNTER_COUNT
 } em_counter;
 

@@ -4,7 +4,7 @@
 
 bool em_queue_add(em_run_list *running, em_run *run)
 {
-    em_comm *comm = run->facts.plan->comm;
+    em_comm *comm = run->state.plan->comm;
     bool takes_turns = run->form == EM_NONBLOCKING, moved;
     if (takes_turns && run->pipeline_count > 0 && comm->running == MOST_RUNNING_PER_COMMUNICATOR) {
         TAILQ_INSERT_TAIL(&comm->waiting, run, link);
@@ -38,7 +38,7 @@ bool em_queue_advance(em_run_list *running, em_run_list *finished)
         TAILQ_REMOVE(running, run, link);
         TAILQ_INSERT_TAIL(finished, run, link);
         if (run->form == EM_NONBLOCKING)
-            pass_on_turn(running, run->facts.plan->comm);
+            pass_on_turn(running, run->state.plan->comm);
         moved = true;
     }
     return moved;

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "mpi/coll/encrypted/engine/scratch.h"
+#include "mpi/coll/encrypted/phases/reduction.h"
 
 /* Blocking runs follow each other, so they share the first tags. */
 #define UNORDERED_TAG EM_PIPELINES
@@ -18,12 +18,13 @@ typedef struct em_agreement {
 
 static void init(em_run *run, const em_plan *plan, em_form form)
 {
-    run->facts.plan = plan;
-    run->facts.start = 0;
+    run->state.plan = plan;
+    run->state.start = 0;
     run->form = form;
-    run->pipeline_count = plan->longest_block == 0                 ? 0
-                          : plan->longest_block > plan->piece_size ? EM_PIPELINES
-                                                                   : 1;
+    run->pipeline_count = plan->longest_block == 0 ? 0
+                          : plan->longest_block > plan->piece_size
+                              ? EM_PIPELINES
+                              : (int)MIN(plan->parts, EM_PIPELINES);
 }
 
 void em_run_init(em_run *run, const em_plan *plan, em_form form)
@@ -33,32 +34,32 @@ void em_run_init(em_run *run, const em_plan *plan, em_form form)
     if (run->pipeline_count == 0)
         return;
     em_sequence *sequence = form == EM_BLOCKING ? &plan->comm->blocking : &plan->comm->nonblocking;
-    run->facts.call = em_next_call(sequence);
+    run->state.call = em_next_call(sequence);
     /* Persistent runs start in any order, so none may wait for a slot that another holds. */
-    run->facts.turn = form == EM_PERSISTENT ? (em_turn){.series = em_new_series()}
-                                            : (em_turn){sequence->series, run->facts.call, 0};
+    run->state.turn = form == EM_PERSISTENT ? (em_turn){.series = em_new_series()}
+                                            : (em_turn){sequence->series, run->state.call, 0};
     for (int i = 0; i < run->pipeline_count; i++)
-        em_pipeline_init(&run->pipelines[i], &run->facts,
+        em_pipeline_init(&run->pipelines[i], &run->state,
                          form == EM_BLOCKING ? i : em_runtime_new_tag(plan->comm));
 }
 
 void em_run_init_unordered(em_run *run, const em_plan *plan)
 {
     init(run, plan, EM_PERSISTENT);
-    run->facts.call = 0;
-    run->facts.turn = (em_turn){.series = em_new_series()};
-    em_pipeline_init(&run->pipelines[0], &run->facts, UNORDERED_TAG);
+    run->state.call = 0;
+    run->state.turn = (em_turn){.series = em_new_series()};
+    em_pipeline_init(&run->pipelines[0], &run->state, UNORDERED_TAG);
 }
 
 static void cut_into_pieces(em_run *run, size_t unit, int error)
 {
-    const em_plan *plan = run->facts.plan;
-    run->facts.unit = unit;
-    run->facts.piece_size = plan->longest_block;
-    run->pieces = plan->longest_block != 0;
-    if (run->pipeline_count > 1) {
-        run->facts.piece_size = MAX(plan->piece_size / unit, 1) * unit;
-        run->pieces = (plan->longest_block - 1) / run->facts.piece_size + 1;
+    const em_plan *plan = run->state.plan;
+    run->state.unit = unit;
+    run->state.piece_size = plan->longest_block;
+    run->pieces = plan->parts;
+    if (plan->longest_block > plan->piece_size) {
+        run->state.piece_size = MAX(plan->piece_size / unit, 1) * unit;
+        run->pieces *= (plan->longest_block - 1) / run->state.piece_size + 1;
     }
     for (int i = 0; i < run->pipeline_count; i++)
         run->pipelines[i].channel.error = error;
@@ -79,26 +80,26 @@ static void least_common_multiple(const void *left, const void *right, void *out
 /* It goes before the run's first piece, on that piece's tag, and under labels of its own. */
 static void start_agreement(em_run *run)
 {
-    const em_plan *plan = run->facts.plan;
+    const em_plan *plan = run->state.plan;
     em_agreement *agreement = run->agreement = em_scratch_take(sizeof *agreement);
     agreement->unit = plan->input.element.size;
     em_plan_init(&agreement->plan, plan->comm);
     em_plan_own_operands(&agreement->plan, &agreement->unit, sizeof agreement->unit,
                          em_plain_element(sizeof agreement->unit, least_common_multiple));
     em_plan_reduction(&agreement->plan, &(em_method){EM_ONE_LEADER, em_pattern_doubling, NULL},
-                      EM_NO_ROOT);
+                      EM_EVERY_RANK);
     em_run *inner = &agreement->run;
     init(inner, &agreement->plan, EM_NONBLOCKING);
-    inner->facts.call = run->facts.call;
-    inner->facts.start = run->facts.start ^ UINT32_C(1) << 31;
-    inner->facts.turn = run->facts.turn;
-    em_pipeline_init(&inner->pipelines[0], &inner->facts, run->pipelines[0].channel.tag);
+    inner->state.call = run->state.call;
+    inner->state.start = run->state.start ^ UINT32_C(1) << 31;
+    inner->state.turn = run->state.turn;
+    em_pipeline_init(&inner->pipelines[0], &inner->state, run->pipelines[0].channel.tag);
     em_run_start(inner);
 }
 
 static bool finish_agreement(em_run *run, bool *moved)
 {
-    const em_plan *plan = run->facts.plan;
+    const em_plan *plan = run->state.plan;
     em_agreement *agreement = run->agreement;
     if (!em_run_advance(&agreement->run, moved))
         return false;
@@ -114,63 +115,57 @@ static bool finish_agreement(em_run *run, bool *moved)
     return true;
 }
 
-static const em_buffer *make_copy(em_buffer *copy, const em_buffer *buffer)
-{
-    *copy = (em_buffer){em_scratch_take(buffer->bytes.count), em_plain_element(1, NULL),
-                        buffer->bytes, false};
-    return copy;
-}
-
 void em_run_start(em_run *run)
 {
-    em_run_facts *facts = &run->facts;
-    const em_plan *plan = facts->plan;
-    facts->start++;
+    em_run_state *state = &run->state;
+    const em_plan *plan = state->plan;
+    state->start++;
     if (run->form == EM_PERSISTENT)
-        facts->turn.run = facts->start;
-    facts->input = &plan->input;
-    facts->output = &plan->output;
+        state->turn.run = state->start;
+    state->output = &plan->output;
+    state->walks = NULL;
+    state->carried[0] = state->carried[1] = NULL;
     run->next_piece = run->pieces = 0;
     run->busy_pipelines = 0;
     run->agreement = NULL;
     if (run->pipeline_count == 0)
         return;
-    if (plan->input.is_copied) {
-        facts->input = make_copy(&run->input_copy, &plan->input);
-        em_pack(&plan->input.element, plan->input.address, 0, plan->input.bytes.count,
-                facts->input->address);
+    if (plan->parts > 1 || plan->longest_block > plan->piece_size)
+        memset(state->pieces_past, 0, sizeof state->pieces_past);
+    if (plan->has_output_copy) {
+        run->output_copy = (em_buffer){em_scratch_take(plan->output.bytes.count),
+                                       em_plain_element(1, NULL), plan->output.bytes};
+        state->output = &run->output_copy;
     }
-    if (plan->output.is_copied)
-        facts->output = make_copy(&run->output_copy, &plan->output);
     if (plan->unit == EM_UNIT_TO_AGREE)
         start_agreement(run);
     else
         cut_into_pieces(run, plan->unit, plan->error);
 }
 
-static void release_copies(em_run *run)
+static void finish(em_run *run)
 {
-    em_run_facts *facts = &run->facts;
-    const em_plan *plan = facts->plan;
+    em_run_state *state = &run->state;
+    const em_plan *plan = state->plan;
     const em_buffer *output = &plan->output;
-    if (facts->input != &plan->input)
-        em_scratch_return(facts->input->address);
-    if (facts->output != output) {
-        const void *packed = facts->output->address;
+    if (state->walks)
+        em_scratch_return(state->walks);
+    if (state->output != output) {
+        const void *packed = state->output->address;
         if (!em_run_error(run))
             em_unpack(&output->element, packed, output->bytes.count, output->address, 0);
         if (!em_run_error(run) && plan->output_repeat_at)
             em_unpack(&output->element, packed, output->bytes.count, output->address,
                       plan->output_repeat_at);
-        em_scratch_return(facts->output->address);
+        em_scratch_return(state->output->address);
     }
-    facts->input = &plan->input;
-    facts->output = output;
+    state->walks = NULL;
+    state->output = output;
 }
 
 bool em_run_advance(em_run *run, bool *moved)
 {
-    const em_plan *plan = run->facts.plan;
+    const em_plan *plan = run->state.plan;
     if ((plan->protection && !plan->comm->has_keys_ready) ||
         (run->agreement && !finish_agreement(run, moved)))
         return false;
@@ -190,7 +185,7 @@ bool em_run_advance(em_run *run, bool *moved)
     }
     if (run->busy_pipelines > 0 || run->next_piece < run->pieces)
         return false;
-    release_copies(run);
+    finish(run);
     return true;
 }
 

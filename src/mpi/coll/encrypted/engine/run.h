@@ -9,13 +9,13 @@
 #define EM_PIPELINES 3
 
 typedef struct em_run {
-    em_run_facts facts;
+    em_run_state state;
     em_form form;
     size_t pieces, next_piece;
     int pipeline_count, busy_pipelines;
     struct em_agreement *agreement; /* while the ranks agree on the unit */
     TAILQ_ENTRY(em_run) link;       /* see queue.h */
-    em_buffer input_copy, output_copy;
+    em_buffer output_copy;
     em_pipeline pipelines[EM_PIPELINES];
 } em_run;
 

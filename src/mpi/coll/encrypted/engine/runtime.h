@@ -31,6 +31,31 @@ void em_runtime_describe(em_element *element, em_handle type, em_handle op);
 void em_runtime_pack(const em_element *element, const void *address, size_t count, void *packed);
 void em_runtime_unpack(const em_element *element, const void *packed, size_t count, void *address);
 
+/* `size` packed bytes, which lie at `address` as `type` says, or as they are if there is no type.
+ */
+typedef struct {
+    void *address;
+    size_t size;
+    em_handle type;
+} em_block;
+
+static inline em_block em_bytes(const void *address, size_t size)
+{
+    return (em_block){(void *)address, size, EM_NO_HANDLE};
+}
+
+static inline bool em_is_packed(em_block block)
+{
+    return block.type == EM_NO_HANDLE;
+}
+
+/* Packs, or else unpacks, a block that has a type: in order, and in parts of any size. */
+typedef struct em_walk em_walk;
+em_walk *em_runtime_walk(em_block block);
+void em_runtime_walk_pack(em_walk *walk, void *packed, size_t size);
+void em_runtime_walk_unpack(em_walk *walk, const void *packed, size_t size);
+void em_runtime_walk_end(em_walk *walk);
+
 /* right = left op right, for elements in the program's layout. */
 void em_runtime_combine(const em_element *element, const void *left, void *right, size_t count);
 
@@ -43,6 +68,9 @@ typedef struct {
     int tag;
     /* The first MPI error seen, as when ranks disagree about a size. Later messages carry it. */
     int error;
+    bool takes_shorter; /* it is no error to get fewer bytes than there is room for, but some */
+    bool awaits_free_slot;
+    int unfinished_messages;
 } em_channel;
 
 /* Tags below this are the engine's to assign. */
@@ -53,18 +81,19 @@ int em_runtime_new_tag(const struct em_comm *comm);
 
 typedef struct {
     void *request; /* NULL when there is nothing to wait for */
-    size_t size;
+    size_t size;   /* once a receive is done, what it got */
+    bool is_opened;
 } em_message;
 
 /* None of these waits. Between nodes a message is sealed, or if concealed, only authenticated. */
-em_message em_runtime_send(em_channel *channel, int rank, const void *data, size_t size);
+em_message em_runtime_send(em_channel *channel, int rank, em_block data);
 em_message em_runtime_send_concealed(em_channel *channel, int rank, const em_concealed *data,
                                      size_t size);
-em_message em_runtime_receive(em_channel *channel, int rank, void *data, size_t size);
+em_message em_runtime_receive(em_channel *channel, int rank, em_block data);
 
 /* If the request is complete, releases it, sets the channel's error if need be, and returns true.
  */
-bool em_runtime_finish(em_channel *channel, const em_message *message);
+bool em_runtime_finish(em_channel *channel, em_message *message);
 
 /* True if a message from `rank` has arrived and no receive has been posted for it. */
 bool em_runtime_probe(const em_channel *channel, int rank);
@@ -73,17 +102,10 @@ bool em_runtime_probe(const em_channel *channel, int rank);
 int em_runtime_size_error(size_t actual, size_t expected);
 int em_runtime_error(const char *text);
 
-static inline bool em_message_is_done(em_channel *channel, em_message *message)
-{
-    if (message->request && !em_runtime_finish(channel, message))
-        return false;
-    message->request = NULL;
-    return true;
-}
-
 static inline void em_channel_check_size(em_channel *channel, size_t actual, size_t expected)
 {
-    if (actual != expected && !channel->error)
+    bool fits = actual == expected || (channel->takes_shorter && actual > 0 && actual < expected);
+    if (!fits && !channel->error)
         channel->error = em_runtime_size_error(actual, expected);
 }
 

@@ -2,7 +2,7 @@
 
 #include "mpi/coll/encrypted/engine/scratch.h"
 
-bool em_outgoing_open(em_outgoing *transfer, em_process *process, em_turn turn, size_t size)
+void em_outgoing_open(em_outgoing *transfer, em_process *process, em_turn turn, size_t size)
 {
     em_slots *slots = &process->slots;
     int slot = EM_SLOTS_FULL;
@@ -12,10 +12,9 @@ bool em_outgoing_open(em_outgoing *transfer, em_process *process, em_turn turn, 
         em_unlock(&process->claim_mutex);
     }
     if (slot == EM_SLOTS_WAIT)
-        return false;
+        return;
     char *data = slot >= 0 ? em_slots_data(slots, slots->me, slot) : em_scratch_take(size);
     *transfer = (em_outgoing){.data = data, .size = size, .slot = slot};
-    return true;
 }
 
 static void divert(em_outgoing *transfer, em_channel *channel, const em_readers *readers)
@@ -29,8 +28,8 @@ static void divert(em_outgoing *transfer, em_channel *channel, const em_readers 
             continue;
         em_range part =
             readers->part ? readers->part(readers->context, i) : (em_range){0, transfer->size};
-        transfer->messages[transfer->message_count++] = em_runtime_send(
-            channel, comm->local_ranks[reader], transfer->data + part.first, part.count);
+        transfer->messages[transfer->message_count++] = em_send(
+            channel, comm->local_ranks[reader], em_bytes(transfer->data + part.first, part.count));
     }
     if (slots->memory)
         em_slots_divert(slots, slots->me, transfer->message_count);
@@ -110,14 +109,14 @@ bool em_incoming_arrive(em_incoming *transfer, em_channel *channel, int sender, 
         char *scratch = em_scratch_take(part.count);
         transfer->data = scratch;
         transfer->message =
-            em_runtime_receive(channel, comm->local_ranks[sender], scratch, part.count);
+            em_receive(channel, comm->local_ranks[sender], em_bytes(scratch, part.count));
     }
     return em_message_is_done(channel, &transfer->message);
 }
 
 void em_incoming_end(em_incoming *transfer, const em_process *process)
 {
-    if (em_incoming_is_diverted(transfer))
+    if (transfer->data && transfer->slot < 0)
         em_scratch_return((char *)transfer->data);
     else if (transfer->data)
         em_slots_finish_reading(&process->slots, transfer->owner, transfer->slot);

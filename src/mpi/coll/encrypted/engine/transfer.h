@@ -4,7 +4,7 @@
 #ifndef EM_COLL_TRANSFER_H
 #define EM_COLL_TRANSFER_H
 
-#include "mpi/coll/encrypted/engine/comm.h"
+#include "mpi/coll/encrypted/engine/message.h"
 #include "mpi/coll/encrypted/patterns/pattern.h"
 
 /* The sender's end. */
@@ -16,8 +16,9 @@ typedef struct {
     em_message *messages;
 } em_outgoing;
 
-/* Gets `size` bytes to fill, or returns false: try again. */
-bool em_outgoing_open(em_outgoing *transfer, em_process *process, em_turn turn, size_t size);
+/* Gets `size` bytes to fill, or leaves the transfer closed: try again. The size may be lowered for
+ * readers whose channel takes shorter data. */
+void em_outgoing_open(em_outgoing *transfer, em_process *process, em_turn turn, size_t size);
 
 typedef struct {
     em_neighbours neighbours; /* the sender is skipped */
@@ -46,10 +47,5 @@ bool em_incoming_arrive(em_incoming *transfer, em_channel *channel, int sender, 
 
 /* Gives back the data of a transfer that has arrived, if there is one. */
 void em_incoming_end(em_incoming *transfer, const em_process *process);
-
-static inline bool em_incoming_is_diverted(const em_incoming *transfer)
-{
-    return transfer->data && transfer->slot < 0;
-}
 
 #endif

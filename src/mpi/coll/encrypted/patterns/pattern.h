@@ -47,6 +47,9 @@ em_pattern em_pattern_doubling, em_pattern_halving, em_pattern_ring;
  * member (me + i) % size. */
 em_pattern em_pattern_gather;
 
+/* Leaves each member but the first with the total of those before it, combined in their order. */
+em_pattern em_pattern_prefix;
+
 /* Combines towards the root in no set order; and spreads the root's elements. */
 em_pattern em_pattern_tree_up, em_pattern_tree_down;
 

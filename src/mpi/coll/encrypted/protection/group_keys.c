@@ -3,6 +3,7 @@
 #include "crypto/kdf.h"
 #include "job/abort.h"
 #include "job/secret.h"
+#include "mpi/coll/encrypted/phases/reduction.h"
 
 void em_group_keys_plan(em_plan *plan, em_comm *comm)
 {
@@ -14,7 +15,7 @@ void em_group_keys_plan(em_plan *plan, em_comm *comm)
     em_plan_init(plan, comm);
     em_plan_own_operands(plan, salt, EM_KEY_BYTES,
                          em_plain_element(1, em_kernel_find(EM_OP_BOR, EM_UNSIGNED, 1)));
-    em_plan_reduction(plan, &(em_method){EM_ONE_LEADER, em_pattern_doubling, NULL}, EM_NO_ROOT);
+    em_plan_reduction(plan, &(em_method){EM_ONE_LEADER, em_pattern_doubling, NULL}, EM_EVERY_RANK);
 }
 
 void em_group_keys_derive(em_comm *comm, int run_error)

@@ -102,7 +102,7 @@ static em_round round_of(em_pattern *pattern, const em_element *lane, size_t lan
         .pattern = pattern, .element = lane, .size = lanes * lane->size, .unit = lane->size};
 }
 
-/* A scheme with scales agrees on them first, in a sealed round. They stay in `protection_state`. */
+/* A scheme with scales agrees on them first, in a sealed round. They stay in the pipeline. */
 static bool next_round(em_pipeline *pipeline, em_pattern *pattern, int index, em_round *round)
 {
     const plan_data *data = (const plan_data *)pipeline->run->plan->protection_data;
@@ -112,13 +112,12 @@ static bool next_round(em_pipeline *pipeline, em_pattern *pattern, int index, em
 
     if (index < masked_round) {
         *round = round_of(pattern, &data->scale, lanes);
-        void *scales = pipeline->protection_state = em_pipeline_buffer(pipeline, round->size);
+        void *scales = pipeline->state = em_pipeline_buffer(pipeline, round->size);
         em_hear_measure(scheme, pipeline->result, scales, count);
         round->input = round->output = scales;
         return true;
     }
-    em_hear_run run = {scheme, masks_of(pipeline), count,
-                       masked_round ? pipeline->protection_state : NULL};
+    em_hear_run run = {scheme, masks_of(pipeline), count, masked_round ? pipeline->state : NULL};
     if (index == masked_round) {
         *round = round_of(pattern, &data->masked, lanes);
         void *masked = em_pipeline_buffer(pipeline, round->size);

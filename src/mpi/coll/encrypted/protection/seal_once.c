@@ -36,7 +36,7 @@ static size_t piece_size(const em_plan *plan)
 
 static void derive_key(const em_pipeline *pipeline, piece_state *state)
 {
-    const em_run_facts *run = pipeline->run;
+    const em_run_state *run = pipeline->run;
     uint64_t context[] = {htole64(run->call), htole64(run->start), htole64(pipeline->slice.first)};
     em_derive_key(state->key, run->plan->comm->keys->secret, "seal once", context, sizeof context);
     em_aead_init_as(&state->aead, state->key, em_job_cipher());
@@ -45,7 +45,7 @@ static void derive_key(const em_pipeline *pipeline, piece_state *state)
 static em_round seal(em_pipeline *pipeline)
 {
     const em_plan *plan = pipeline->run->plan;
-    piece_state *state = pipeline->protection_state = em_scratch_take_secret();
+    piece_state *state = pipeline->state = em_scratch_take_secret();
     size_t size = pipeline->slice.count, padded = roundup(size, ALIGNMENT);
     state->stride = padded + em_aead_tag_bytes(em_job_cipher());
     size_t all = state->stride * (size_t)plan->group.size;
@@ -65,7 +65,7 @@ static em_round seal(em_pipeline *pipeline)
 static char *open_from(const em_pipeline *pipeline, int node)
 {
     const em_comm *comm = pipeline->run->plan->comm;
-    const piece_state *state = pipeline->protection_state;
+    const piece_state *state = pipeline->state;
     size_t size = pipeline->slice.count;
     size_t position = (size_t)((node + comm->nodes - comm->node) % comm->nodes);
     char *data = state->gathered + position * state->stride;
@@ -83,7 +83,7 @@ static char *open_from(const em_pipeline *pipeline, int node)
 static void open_and_combine(em_pipeline *pipeline)
 {
     const em_plan *plan = pipeline->run->plan;
-    piece_state *state = pipeline->protection_state;
+    piece_state *state = pipeline->state;
     size_t size = pipeline->slice.count;
     /* The result may be in the target, which is overwritten before this node's turn. */
     memcpy(state->gathered, pipeline->result, size);

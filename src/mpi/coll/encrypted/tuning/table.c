@@ -59,15 +59,16 @@ static int parse_operation(em_rule *rule, struct json_object *value, em_error *e
 
 static int parse_field(em_rule *rule, const char *key, struct json_object *value, em_error *error)
 {
-    if (em_name_matches(key, "comment"))
+    if (em_name_matches(key, "comment") || em_name_matches(key, "collective"))
         return 0;
     if (em_name_matches(key, "operation"))
         return parse_operation(rule, value, error);
     if (em_name_matches(key, "algorithm")) {
-        rule->algorithm = em_algorithm_named(text_of(value));
-        return rule->algorithm ? 0
-                               : em_fail(error, "unknown algorithm %.80s; use one of %s",
-                                         shown(value), em_algorithm_names().text);
+        rule->algorithm = em_algorithm_named(rule->family, text_of(value));
+        return rule->algorithm != EM_ALGORITHM_COUNT
+                   ? 0
+                   : em_fail(error, "unknown algorithm %.80s; for %s, use one of %s", shown(value),
+                             em_family_name(rule->family), em_algorithm_names(rule->family).text);
     }
     for (int i = 0; i < LIMIT_COUNT; i++) {
         if (!em_name_matches(key, limit_names[i]))
@@ -78,29 +79,44 @@ static int parse_field(em_rule *rule, const char *key, struct json_object *value
         *limit_at(&rule->limit, i) = (uint64_t)json_object_get_int64(value);
         return 0;
     }
-    return unknown_key(key, "algorithm, max_nodes, max_ranks_per_node, max_bytes, operation",
-                       error);
+    return unknown_key(
+        key, "collective, algorithm, max_nodes, max_ranks_per_node, max_bytes, operation", error);
 }
 
-static int parse_rule(em_rule *rule, struct json_object *object, bool is_last, em_error *error)
+static int parse_family(em_rule *rule, struct json_object *object, int64_t version, em_error *error)
 {
-    *rule = (em_rule){.limit = no_limits};
+    json_object_object_foreach(object, key, value)
+    {
+        if (!em_name_matches(key, "collective"))
+            continue;
+        if (version == 1)
+            return em_fail(error, "it names a collective, so \"version\" must be 2");
+        if ((rule->family = em_family_named(text_of(value))) == EM_FAMILY_COUNT)
+            return em_fail(error, "unknown collective %.80s; use one of %s", shown(value),
+                           em_family_names().text);
+    }
+    return 0;
+}
+
+static int parse_rule(em_rule *rule, struct json_object *object, int64_t version, em_error *error)
+{
+    *rule = (em_rule){EM_ALLREDUCE_FAMILY, no_limits, EM_ALGORITHM_COUNT};
     if (!json_object_is_type(object, json_type_object))
         return em_fail(error, "it must be an object, such as {\"algorithm\": \"ml-rs\"}");
+    if (parse_family(rule, object, version, error) != 0)
+        return -1;
     json_object_object_foreach(object, key, value)
     {
         if (parse_field(rule, key, value, error) != 0)
             return -1;
     }
-    if (!rule->algorithm)
-        return em_fail(error, "it needs an \"algorithm\", one of %s", em_algorithm_names().text);
-    if (is_last && !em_table_key_fits(&rule->limit, &no_limits))
-        return em_fail(error, "the last rule must fit every call; end the list with one that has "
-                              "no conditions, such as {\"algorithm\": \"ml-rs\"}");
+    if (rule->algorithm == EM_ALGORITHM_COUNT)
+        return em_fail(error, "it needs an \"algorithm\", one of %s",
+                       em_algorithm_names(rule->family).text);
     return 0;
 }
 
-static int parse_rules(em_table *table, struct json_object *list, em_error *error)
+static int parse_rules(em_table *table, struct json_object *list, int64_t version, em_error *error)
 {
     if (!json_object_is_type(list, json_type_array) || json_object_array_length(list) == 0)
         return em_fail(error, "\"rules\" must be a list of at least one rule");
@@ -110,10 +126,14 @@ static int parse_rules(em_table *table, struct json_object *list, em_error *erro
         return em_fail(error, "out of memory");
     for (size_t i = 0; i < table->count; i++) {
         em_error cause;
-        if (parse_rule(&table->rules[i], json_object_array_get_idx(list, i), i + 1 == table->count,
-                       &cause) != 0)
+        if (parse_rule(&table->rules[i], json_object_array_get_idx(list, i), version, &cause) != 0)
             return em_fail(error, "rule %zu: %s", i + 1, cause.text);
     }
+    if (version == 1 && !em_table_key_fits(&table->rules[table->count - 1].limit, &no_limits))
+        return em_fail(error,
+                       "rule %zu: the last rule must fit every call; end the list with one that "
+                       "has no conditions, such as {\"algorithm\": \"ml-rs\"}",
+                       table->count);
     return 0;
 }
 
@@ -133,13 +153,15 @@ static int parse_document(em_table *table, struct json_object *document, em_erro
             stray = key;
     }
     /* First, because another version may well have other keys. */
-    if (!json_object_is_type(version, json_type_int) ||
-        json_object_get_int64(version) != EM_TABLE_VERSION)
+    int64_t number =
+        json_object_is_type(version, json_type_int) ? json_object_get_int64(version) : 0;
+    if (number < 1 || number > EM_TABLE_VERSION)
         return em_fail(error,
-                       "\"version\" is %.80s, and this release reads version %d; empich tune "
+                       "\"version\" is %.80s, and this release reads versions 1 to %d; empich tune "
                        "writes a new table",
                        version ? shown(version) : "missing", EM_TABLE_VERSION);
-    return stray ? unknown_key(stray, "version, rules", error) : parse_rules(table, rules, error);
+    return stray ? unknown_key(stray, "version, rules", error)
+                 : parse_rules(table, rules, number, error);
 }
 
 static int syntax_error(const char *text, size_t offset, const char *cause, em_error *error)
@@ -206,16 +228,41 @@ int em_table_read(em_table *table, const char *path, em_error *error)
     return result == 0 ? 0 : em_fail(error, "%s: %s", path, cause.text);
 }
 
+static void append_family(em_table *to, const em_table *from, em_family family)
+{
+    for (size_t i = 0; i < from->count; i++) {
+        if (from->rules[i].family == family)
+            to->rules[to->count++] = from->rules[i];
+    }
+}
+
+int em_table_complete(em_table *table, em_error *error)
+{
+    em_table builtin;
+    if (em_table_parse(&builtin, em_builtin_table, strlen(em_builtin_table), error) != 0)
+        return -1;
+    em_table both = {.rules = calloc(table->count + builtin.count, sizeof(em_rule))};
+    for (em_family family = 0; both.rules && family < EM_FAMILY_COUNT; family++) {
+        both.first[family] = both.count;
+        append_family(&both, table, family);
+        append_family(&both, &builtin, family);
+    }
+    em_table_free(&builtin);
+    em_table_free(table);
+    *table = both;
+    return both.rules ? 0 : em_fail(error, "out of memory");
+}
+
 static void write_rule(em_rule rule, FILE *out)
 {
-    fputs("    {", out);
+    fprintf(out, "    {\"collective\": \"%s\", ", em_family_name(rule.family));
     for (int i = 0; i < LIMIT_COUNT; i++) {
         if (*limit_at(&rule.limit, i) != EM_NO_LIMIT)
             fprintf(out, "\"%s\": %" PRIu64 ", ", limit_names[i], *limit_at(&rule.limit, i));
     }
     if (rule.limit.operation != EM_ANY_OPERATION)
         fprintf(out, "\"operation\": \"%s\", ", em_operation_kind_names[rule.limit.operation]);
-    fprintf(out, "\"algorithm\": \"%s\"}", rule.algorithm->name);
+    fprintf(out, "\"algorithm\": \"%s\"}", em_algorithms[rule.algorithm].name);
 }
 
 void em_table_write(const em_table *table, const char *comment, FILE *out)

@@ -1,12 +1,15 @@
 /* The tuning table, which `auto` asks for an algorithm. Reading and writing it need json-c.
  *
- *     {"version": 1, "rules": [
+ *     {"version": 2, "rules": [
  *       {"max_nodes": 2, "max_ranks_per_node": 4, "max_bytes": 8192, "algorithm": "sl-rd"},
  *       {"operation": "integer-sum", "algorithm": "hear"},
- *       {"algorithm": "ml-rs"}]}
+ *       {"collective": "gather", "max_bytes": 4096, "algorithm": "bundled"}]}
  *
- * The first rule that fits a call decides. A condition that is left out always holds, and the last
- * rule has none. The table and each rule may also hold a "comment". */
+ * The first rule that fits a call decides, and the built-in rules follow a user's. A rule that
+ * names no collective is for allreduce, and any other condition that is left out always holds. The
+ * table and each rule may also hold a "comment".
+ *
+ * Version 1 names no collectives, and its last rule has no conditions. */
 #ifndef EM_COLL_TABLE_H
 #define EM_COLL_TABLE_H
 
@@ -16,12 +19,12 @@
 #include "base/error.h"
 #include "mpi/coll/encrypted/tuning/algorithm.h"
 
-#define EM_TABLE_VERSION 1
+#define EM_TABLE_VERSION 2
 #define EM_TABLE_MAX_FILE_BYTES (1 << 20)
 #define EM_NO_LIMIT UINT64_MAX
 
 typedef enum {
-    EM_ANY_OPERATION, /* in rules only */
+    EM_ANY_OPERATION, /* in a rule; in a call, no operation */
     EM_INTEGER_SUM,
     EM_FLOAT_SUM,
     EM_OTHER_PREDEFINED,
@@ -39,13 +42,15 @@ typedef struct {
 } em_table_key;
 
 typedef struct {
+    em_family family;
     em_table_key limit;
-    const em_algorithm *algorithm;
+    em_algorithm_id algorithm;
 } em_rule;
 
 typedef struct {
     em_rule *rules; /* from malloc */
     size_t count;
+    size_t first[EM_FAMILY_COUNT]; /* once it is complete, where each family's rules begin */
 } em_table;
 
 /* The built-in table's text. */
@@ -54,6 +59,9 @@ extern const char em_builtin_table[];
 /* Each returns 0, or -1 with the place and the cause in `error` and nothing to free. */
 EM_MUST_CHECK int em_table_parse(em_table *table, const char *text, size_t size, em_error *error);
 EM_MUST_CHECK int em_table_read(em_table *table, const char *path, em_error *error);
+
+/* Adds the built-in rules, so that every call finds one, and sorts all by family. */
+EM_MUST_CHECK int em_table_complete(em_table *table, em_error *error);
 
 /* Writes JSON, a rule to a line. Equal tables give equal text. `comment` may be NULL. The caller
  * checks the stream for errors. */
@@ -68,12 +76,14 @@ static inline bool em_table_key_fits(const em_table_key *limit, const em_table_k
            (limit->operation == EM_ANY_OPERATION || limit->operation == call->operation);
 }
 
-static inline const em_algorithm *em_table_find(const em_table *table, em_table_key call)
+/* For a table that is complete. */
+static inline const em_rule *em_table_find(const em_table *table, em_family family,
+                                           em_table_key call)
 {
-    const em_rule *rule = table->rules;
+    const em_rule *rule = table->rules + table->first[family];
     while (!em_table_key_fits(&rule->limit, &call))
         rule++;
-    return rule->algorithm;
+    return rule;
 }
 
 #endif

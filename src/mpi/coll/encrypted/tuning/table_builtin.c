@@ -5,7 +5,7 @@
 #define JSON(...) #__VA_ARGS__
 
 /* clang-format off */
-const char em_builtin_table[] = JSON({"version": 1, "rules": [
+const char em_builtin_table[] = JSON({"version": 2, "rules": [
     {"max_nodes": 1, "max_ranks_per_node": 2, "algorithm": "sl-a"},
     {"max_nodes": 1, "max_ranks_per_node": 4, "max_bytes": 16384, "algorithm": "sl-a"},
     {"max_nodes": 1, "max_bytes": 1024, "algorithm": "sl-rd"},
@@ -35,6 +35,33 @@ const char em_builtin_table[] = JSON({"version": 1, "rules": [
     {"max_bytes": 98304, "algorithm": "ml-rd"},
     {"max_ranks_per_node": 32, "algorithm": "ml-rs"},
     {"max_bytes": 196608, "algorithm": "ml-rd"},
-    {"algorithm": "ml-rs"}
+    {"algorithm": "ml-rs"},
+
+    {"collective": "allgather", "max_bytes": 16384, "algorithm": "bundled"},
+    {"collective": "allgather", "algorithm": "pairwise"},
+
+    {"collective": "alltoall", "max_bytes": 16384, "algorithm": "bundled"},
+    {"collective": "alltoall", "algorithm": "direct"},
+
+    {"collective": "barrier", "max_nodes": 1, "max_ranks_per_node": 4, "algorithm": "sl-a"},
+    {"collective": "barrier", "algorithm": "sl-rd"},
+
+    {"collective": "bcast", "algorithm": "sl-tree"},
+
+    {"collective": "gather", "max_bytes": 16384, "algorithm": "bundled"},
+    {"collective": "gather", "algorithm": "direct"},
+
+    {"collective": "reduce", "max_ranks_per_node": 2, "algorithm": "sl-tree"},
+    {"collective": "reduce", "max_bytes": 65536, "algorithm": "sl-tree"},
+    {"collective": "reduce", "algorithm": "ml-tree"},
+
+    {"collective": "reduce-scatter", "max_nodes": 1, "algorithm": "pairwise"},
+    {"collective": "reduce-scatter", "max_bytes": 2048, "algorithm": "sl-rd"},
+    {"collective": "reduce-scatter", "algorithm": "pairwise"},
+
+    {"collective": "scan", "algorithm": "chain"},
+
+    {"collective": "scatter", "max_bytes": 16384, "algorithm": "bundled"},
+    {"collective": "scatter", "algorithm": "direct"}
 ]});
 /* clang-format on */
