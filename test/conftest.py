@@ -1,5 +1,5 @@
 import pytest
-from harness import NO_WIRETAP, WIRES, Cluster
+from harness import AEGIS, CIPHERS, NO_WIRETAP, WIRES, Cluster
 
 
 def pytest_addoption(parser):
@@ -33,6 +33,12 @@ def cluster():
     """Two fresh hosts."""
     with Cluster(2) as hosts:
         yield hosts
+
+
+@pytest.fixture(params=[CIPHERS[0], *AEGIS])
+def cipher(request):
+    """The name of each cipher in turn."""
+    return request.param
 
 
 @pytest.fixture(params=WIRES)

@@ -49,10 +49,10 @@ obj/hydra/%.o: $(srcdir)/%.c config.status | $(boringssl_headers) mpich/compiled
 obj/empich/%.o: $(srcdir)/%.c config.status | $(boringssl_headers) mpich/compiled
 	$(call compile,$(empich_cppflags))
 
-## The core has variants: as shipped, without ipsec-mb, and under the sanitizers.
+## The core has variants: as shipped, without ipsec-mb and libsodium, and under the sanitizers.
 ## `make unit/VARIANT/NAME` builds test/unit/NAME.c against one.
 variants = plain portable asan tsan
-portable_flags = -UHAVE_IPSEC_MB
+portable_flags = -UHAVE_IPSEC_MB -UHAVE_LIBSODIUM
 asan_flags = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 tsan_flags = -O1 -fsanitize=thread
 

@@ -36,7 +36,7 @@ link_libmpi = $(call link_library,$(CC)) $(hide_boringssl) $(filter %.o,$^) $(ca
 $(libmpi): $(libmpi_inputs) obj/plain/core.a
 	$(link_libmpi)
 
-# What --without-ipsec-mb builds, so that the tests reach both providers on any processor.
+# What --without-ipsec-mb --without-libsodium builds, so that the tests reach those paths too.
 stage-portable/lib/libmpi.so.$(abi): $(libmpi_inputs) obj/portable/core.a
 	$(link_libmpi)
 

@@ -82,6 +82,7 @@ void em_aead_init_as(em_aead *aead, const uint8_t key[EM_KEY_BYTES], em_aead_typ
     if (em_aead_obstacle(type))
         abort();
     describe(aead, type, EM_PROVIDER_LIBSODIUM);
+    em_wipe(aead->state, STATE_BYTES); /* it may hold the handshake's key */
     memcpy(aead->state, key, EM_KEY_BYTES);
     em_wipe_after_cipher();
 }

@@ -31,30 +31,35 @@ static void widen_nonce(block wide[2], const em_aead *aead, em_nonce nonce)
     wide[1] = (block){0};
 }
 
-/* Not inlined, so that the masked nonce lies in the stack that the caller wipes. */
-__attribute__((noinline)) void em_aegis_seal(const em_aead *aead, em_nonce nonce, const void *ad,
-                                             size_t ad_size, const void *in, size_t size, void *out,
-                                             uint8_t *tag)
+/* It lies too near the caller's frame for em_wipe_after_cipher to be sure of reaching it. */
+static void wipe_nonce(volatile block *wide)
+{
+    wide[0] = (block){0};
+}
+
+void em_aegis_seal(const em_aead *aead, em_nonce nonce, const void *ad, size_t ad_size,
+                   const void *in, size_t size, void *out, uint8_t *tag)
 {
     block wide[2];
     widen_nonce(wide, aead, nonce);
     int status = (aead->type == EM_AEGIS_128L ? crypto_aead_aegis128l_encrypt_detached
                                               : crypto_aead_aegis256_encrypt_detached)(
         out, tag, NULL, in, size, ad, ad_size, NULL, (const uint8_t *)wide, aead->state);
+    wipe_nonce(wide);
     /* Going on could send plaintext. */
     if (status != 0)
         abort();
 }
 
-__attribute__((noinline)) bool em_aegis_open(const em_aead *aead, em_nonce nonce, const void *ad,
-                                             size_t ad_size, const void *in, size_t size, void *out,
-                                             const uint8_t *tag)
+bool em_aegis_open(const em_aead *aead, em_nonce nonce, const void *ad, size_t ad_size,
+                   const void *in, size_t size, void *out, const uint8_t *tag)
 {
     block wide[2];
     widen_nonce(wide, aead, nonce);
     int status = (aead->type == EM_AEGIS_128L ? crypto_aead_aegis128l_decrypt_detached
                                               : crypto_aead_aegis256_decrypt_detached)(
         out, NULL, in, size, tag, ad, ad_size, (const uint8_t *)wide, aead->state);
+    wipe_nonce(wide);
     /* Unverified plaintext would give away the cipher's state, and with it the key. */
     if (status != 0)
         em_wipe(out, size);

@@ -4,7 +4,7 @@ import re
 import sys
 
 import pytest
-from harness import ROOT, WIRES, Cluster, finish, mpiexec_command
+from harness import AEGIS, CIPHERS, ROOT, WIRES, Cluster, finish, mpiexec_command
 from relay import Fault, relay
 
 BIG = 300000
@@ -30,14 +30,14 @@ def check_finished(job, ranks=2):
     assert job.output.count("finished") == ranks
 
 
-def stream_through(cluster, fault, size=BIG, sender=0, env=None):
+def stream_through(cluster, fault, size=BIG, sender=0, env=None, cipher=CIPHERS[0]):
     """Five messages; with one segment in each 100,000 bytes, a fault can name its message."""
     settings = {"MPIR_CVAR_ENCRYPT_CHUNK_SIZE": 100000, "MPIR_CVAR_ENCRYPT_THREADS": 1} | (
         env or {}
     )
-    with relay(cluster, fault) as net:
+    with relay(cluster, fault, cipher=cipher) as net:
         arguments = "stream", sender, 1 - sender, size, 5
-        job = cluster.mpiexec("victim", [1, 1], *arguments, env=settings, check=False)
+        job = cluster.mpiexec("victim", [1, 1], *arguments, env=net.env | settings, check=False)
     assert net.committed == bool(fault.action)
     return job
 
@@ -69,6 +69,16 @@ def test_a_bad_record_ends_the_job(cluster, fault, size, sender):
     )
     assert "got 0" in job.output
     assert "got 2" not in job.output
+
+
+@pytest.mark.parametrize("cipher", AEGIS)
+def test_a_bad_record_ends_the_job_under_aegis(cipher):
+    with Cluster(2) as cluster:
+        check_finished(stream_through(cluster, Fault(), cipher=cipher))
+    with Cluster(2) as cluster:
+        job = stream_through(cluster, Fault("flip", "segment", 8, bit=-1), cipher=cipher)
+    check_ended(job, f"authentication failed for a record from {BOTH[0]} to {BOTH[1]}")
+    assert "got 0" in job.output and "got 2" not in job.output
 
 
 def test_a_cut_connection_ends_the_job(cluster):

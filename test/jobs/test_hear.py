@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 import reference
-from harness import Cluster
+from harness import AEGIS, CIPHER, Cluster
 from relay import KEY_FILE, Fault, relay, sealed_frames
 
 HEAR = {"MPIR_CVAR_ENCRYPT_ALLREDUCE": "hear"}
@@ -105,16 +105,17 @@ def streams_between_hosts(pcap):
         yield source, destination, connects, stream.getvalue()
 
 
-def overhear(cluster, layout, *arguments, env=None, trailer=0):
+def overhear(cluster, layout, *arguments, env=None, trailer=0, cipher=reference.GCM):
     """Return the job's output, and the masked pieces that went from host to host, in order. Each
     loses its last `trailer` bytes."""
+    env = IN_PIECES | {CIPHER: cipher} | (env or {})
     with cluster.wiretap() as tap:
-        job = cluster.mpiexec("hear_zeros", layout, *arguments, env=IN_PIECES | (env or {}))
+        job = cluster.mpiexec("hear_zeros", layout, *arguments, env=env)
     pieces = {}
     for source, destination, connects, data in streams_between_hosts(tap.bytes):
         with contextlib.suppress(EOFError):
-            for kind, frame in sealed_frames(io.BytesIO(data), connects):
-                body = frame[reference.HEADER_BYTES : -reference.TAG_BYTES]
+            for kind, frame in sealed_frames(io.BytesIO(data), connects, cipher):
+                body = frame[reference.HEADER_BYTES : -reference.tag_bytes(cipher)]
                 if kind == "segment" and len(body) == 4 * PIECE + trailer:
                     pieces.setdefault((source, destination), []).append(body[: 4 * PIECE])
     return job.output, pieces
@@ -164,11 +165,17 @@ def test_no_mask_is_used_twice(cluster):
     assert not shows_no_reuse([*jobs[0], jobs[1][0][16:] + jobs[0][7][32:48]])
 
 
-def test_sealing_once_uses_no_keystream_twice(cluster):
+def test_sealing_once_uses_no_keystream_twice(cluster, cipher):
     """sl-a's pieces also travel as their maker sealed them, so sealed zeros are its keystream."""
     env = {"MPIR_CVAR_ENCRYPT_ALLREDUCE": "sl-a"}
     calls, pieces = overhear(
-        cluster, [2, 2], 4 * PIECE, "again", env=env, trailer=reference.TAG_BYTES
+        cluster,
+        [2, 2],
+        4 * PIECE,
+        "again",
+        env=env,
+        trailer=reference.tag_bytes(cipher),
+        cipher=cipher,
     )
     assert len(pieces[1, 2]) == len(pieces[2, 1]) == 4 * int(calls)
     assert shows_no_reuse(pieces[1, 2] + pieces[2, 1])
@@ -186,15 +193,17 @@ def test_a_party_without_keys_can_combine_what_is_on_the_wire():
     assert shows_no_reuse([first, add(first_two, first, -1), third, total])
 
 
-def tamper(cluster, fault):
-    with relay(cluster, fault) as net:
-        job = cluster.mpiexec("hear_zeros", [1, 1], 8 * PIECE, "once", env=IN_PIECES, check=False)
+def tamper(cluster, fault, cipher=reference.GCM):
+    with relay(cluster, fault, cipher=cipher) as net:
+        job = cluster.mpiexec(
+            "hear_zeros", [1, 1], 8 * PIECE, "once", env=IN_PIECES | net.env, check=False
+        )
     assert net.committed == bool(fault.action)
     return job
 
 
-def test_an_untouched_job_gets_through_the_relay(cluster):
-    job = tamper(cluster, Fault())
+def test_an_untouched_job_gets_through_the_relay(cluster, cipher):
+    job = tamper(cluster, Fault(), cipher)
     assert (job.status, job.output.count("right")) == (0, 2)
 
 
@@ -215,3 +224,9 @@ def test_tampering_ends_the_job_before_any_result(cluster, fault):
     assert job.status != 0
     assert "authentication failed" in job.errors
     assert job.output == ""
+
+
+@pytest.mark.parametrize("cipher", AEGIS)
+def test_aegis_authenticates_masked_data(cluster, cipher):
+    job = tamper(cluster, Fault("flip", "segment", 1, 4 * PIECE, bit=63), cipher)
+    assert job.status != 0 and "authentication failed" in job.errors and job.output == ""

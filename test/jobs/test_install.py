@@ -17,6 +17,7 @@ def setting(name, build=BUILD):
 
 NAME = f"encrypted-mpich-{setting('VERSION')}"
 CACHE = Path(setting("EMPICH_CACHE"))
+NO_FETCH = "--without-libsodium"
 
 
 def files_in(folder):
@@ -139,7 +140,7 @@ def test_the_tarball_is_whole_and_takes_only_pinned_sources(source, tmp_path):
     assert "no such file" in call(
         source / "configure", "--with-mpich-source=x", cwd=tmp_path, check=False
     )
-    call(source / "configure", "--with-mpich-source=other.tar.xz", cwd=tmp_path)
+    call(source / "configure", "--with-mpich-source=other.tar.xz", NO_FETCH, cwd=tmp_path)
     assert "is not the pinned mpich source" in call(
         "make", "mpich/unpacked", cwd=tmp_path, check=False
     )
@@ -158,7 +159,7 @@ def test_a_sites_own_libraries(source, tmp_path):
     (site / "lib").mkdir(parents=True)
     shutil.copytree(BUILD / "boringssl/src/include", site / "include")
     shutil.copy(BUILD / "boringssl/libcrypto.a", site / "lib")
-    configure = source / "configure", f"--with-boringssl={site}", "--without-ipsec-mb"
+    configure = source / "configure", f"--with-boringssl={site}", "--without-ipsec-mb", NO_FETCH
     assert "ucp.h is missing" in call(*configure, f"--with-ucx={site}", cwd=source, check=False)
 
     for header, library in ("hwloc.h", "hwloc"), ("ucp", "ucp"):
@@ -183,7 +184,12 @@ def test_configure_and_old_libraries(source, tmp_path):
     (site / "include/intel-ipsec-mb.h").write_text("#define IMB_VERSION_NUM 0x10200\n")
     library = "-shared", "-o", site / "lib/libIPSec_MB.so"
     call("gcc", "-x", "c", "-", *library, input="void init_mb_mgr_auto(void) {}")
-    configure = source / "configure", f"CPPFLAGS=-I{site}/include", f"LDFLAGS=-L{site}/lib"
+    configure = (
+        source / "configure",
+        f"CPPFLAGS=-I{site}/include",
+        f"LDFLAGS=-L{site}/lib",
+        NO_FETCH,
+    )
     found = call(*configure, cwd=tmp_path)
     assert "ipsec-mb 1.3 or later... no" in found and "bulk AES-GCM: BoringSSL" in found
     asked = f"--with-ipsec-mb={site}"
@@ -196,6 +202,33 @@ def test_configure_and_old_libraries(source, tmp_path):
     (site / "features.h").write_text(old_glibc)
     refusal = call(source / "configure", f"CPPFLAGS=-I{site}", cwd=tmp_path, check=False)
     assert "needs glibc 2.27" in refusal
+
+
+def test_libsodium_is_optional(source, tmp_path):
+    """A machine with no Debian mirror, and no libsodium with AEGIS."""
+    (tmp_path / "apt-get").symlink_to(shutil.which("false"))
+    configure = source / "configure", "ac_cv_header_sodium_crypto_aead_aegis256_h=no"
+    offline = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "EMPICH_CACHE": tmp_path / "cache"}
+    said = call(*configure, cwd=tmp_path, env=offline)
+    assert "WARNING: going on without the AEGIS ciphers" in said and "AEGIS: no;" in said
+    assert "libsodium/" not in call("make", "-n", "obj/plain/core.a", cwd=tmp_path)
+    wrong = "--with-libsodium-source=Makefile"
+    assert "not the pinned libsodium" in call(*configure, wrong, cwd=tmp_path, check=False)
+
+
+@pytest.mark.full
+@pytest.mark.skipif(not (BUILD / "libsodium").exists(), reason="built without the pinned libsodium")
+def test_a_sites_own_libsodium(source, tmp_path):
+    tarball = call(ROOT / "maint/fetch", "libsodium", CACHE, setting("LIBSODIUM_SOURCE")).strip()
+    call("tar", "-xf", tarball, "--strip-components=1", cwd=tmp_path)
+    script = "./configure --disable-static --prefix=$PWD/site && make -j2 -C src install"
+    call("sh", "-c", script, cwd=tmp_path)
+    options = f"--with-libsodium={tmp_path}/site", f"EMPICH_CACHE={CACHE}"
+    assert "AEGIS: the site's libsodium" in call(source / "configure", *options, cwd=source)
+    call("make", "-j2", "unit/plain/crypto_vectors", "unit/plain/residue", cwd=source)
+    assert "checked AEGIS" in call(source / "unit/plain/crypto_vectors")
+    call(source / "unit/plain/residue")
+    assert not (source / "libsodium").exists()
 
 
 def test_the_demo():

@@ -4,7 +4,7 @@ import base64
 import re
 
 import pytest
-from harness import PORTABLE, STAGE, make, program
+from harness import AEGIS, CIPHER, PORTABLE, STAGE, make, program
 from launching import KEY_FILE, MPIEXEC, REPORT, HeldJob, key_in, keygen, pids
 
 CANARY = bytes(range(0x41, 0x61))
@@ -103,6 +103,22 @@ def test_no_key_is_in_a_core_dump(cluster, prefix, source, algorithm):
     whole = core_of(cluster, held.mpiexec, everything=True)
     assert holds(whole, key) and len(aes_keys(whole)) >= 4
     release(held, prefix)
+
+
+@pytest.mark.parametrize("cipher", AEGIS)
+def test_no_aegis_key_is_in_a_core_dump(cluster, cipher):
+    """Only ranks use AEGIS. unit/residue.c looks for its state, which no key's bytes would find."""
+    env = {"CANARY": CANARY.hex(), "MPIR_CVAR_ENCRYPT_ALLREDUCE": "sl-a", CIPHER: cipher}
+    env |= {"MPIR_CVAR_ENCRYPT_THREADS": 2, "MPIR_CVAR_ENCRYPT_REKEY_BYTES": 1 << 20}
+    held = hold(cluster, STAGE, env, wrapper=[program("holding_keys")])
+    for pid in held.ranks.values():
+        core, secrets = core_of(cluster, pid), secret_blocks(cluster, pid)
+        assert holds(core, CANARY) and len(secrets) > 20
+        # AEGIS-128L's masked nonce differs from a part of the key in its counter's low bytes.
+        assert not [block for block in secrets if block[:8] in core or block[8:] in core]
+    whole = core_of(cluster, pid, everything=True)
+    assert all(block in whole for block in secrets)
+    assert f"cipher: {cipher.upper()}" in held.release().errors
 
 
 @pytest.mark.parametrize("source", ["mpiexec", "key file"])

@@ -5,7 +5,7 @@ import re
 import struct
 
 import pytest
-from harness import WIRES, Cluster
+from harness import AEGIS, CIPHER, WIRES, Cluster
 
 POINT_TO_POINT = "pt2pt", "exchange", "partitioned"
 COLLECTIVES = "allreduce", "main", "other", "neighbourhood"
@@ -64,6 +64,15 @@ def test_no_call_is_readable(cluster, start):
         assert (calls, readable) == (expected, [])
         assert wire.count(SECRET_TAG) < 5  # four given bytes do occur by chance
         assert len(wire) > len(plain) / 4
+
+
+@pytest.mark.parametrize("cipher", AEGIS)
+def test_no_call_is_readable_under_aegis(cluster, wire, cipher):
+    """The test above shows that these markers are readable under stock MPICH."""
+    settings = wire | {CIPHER: cipher, "MPIR_CVAR_ENCRYPT_ALLREDUCE": "sl-a"}
+    calls, readable, seen = listen(cluster, [2, 1], "thread", PLANS["thread"], env=settings)
+    assert len(calls) > 100 and not readable
+    assert seen.count(SECRET_TAG) < 5 and len(seen) > 10 * LARGE * 8
 
 
 @pytest.mark.parametrize("algorithm", [*CONCEALING, *when_full(*OTHER_ALGORITHMS)])

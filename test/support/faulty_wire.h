@@ -41,7 +41,8 @@ static inline size_t frame_size(const uint8_t *frame, int number, int sender)
 {
     if (number == 0)
         return sender == 0 ? EM_HELLO_BYTES : EM_ANSWER_BYTES;
-    return (em_load_le(frame, EM_RECORD_HEADER_BYTES) & INT32_MAX) + EM_RECORD_OVERHEAD;
+    return (em_load_le(frame, EM_RECORD_HEADER_BYTES) & INT32_MAX) + EM_RECORD_HEADER_BYTES +
+           em_aead_tag_bytes(net->config.cipher);
 }
 
 static inline void log_bytes(byte_log *log, const void *bytes, size_t size)

@@ -30,7 +30,9 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("EMPICH_BUILD", ROOT / "build")).resolve()
 STAGE = BUILD / "stage"
 STOCK = BUILD / "stock"
-PORTABLE = BUILD / "stage-portable"  # libmpi and mpiexec without ipsec-mb, after make("portable")
+PORTABLE = (
+    BUILD / "stage-portable"
+)  # libmpi and mpiexec without ipsec-mb and libsodium: make("portable")
 
 # Settings that select each wire. There is no RDMA hardware here, so UCX uses its TCP transport.
 WIRES = {
@@ -40,6 +42,13 @@ WIRES = {
 
 # The same in all of pytest's workers.
 RUN_ID = os.environ.get("PYTEST_XDIST_TESTRUNUID") or uuid.uuid4().hex
+
+CIPHER = "MPIR_CVAR_ENCRYPT_CIPHER"
+CIPHERS = "aes-256-gcm", "aegis-256", "aegis-128l"
+needs_aegis = pytest.mark.skipif(
+    "-DHAVE_LIBSODIUM" not in (BUILD / "Makefile").read_text(), reason="built without libsodium"
+)
+AEGIS = [pytest.param(name, marks=needs_aegis) for name in CIPHERS[1:]]
 
 NO_WIRETAP = "wiretaps need root: tcpdump does not start in the cluster's user namespace"
 

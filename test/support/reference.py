@@ -1,4 +1,4 @@
-"""A second implementation of the protocol pages, on dissononce (Noise) and OpenSSL.
+"""A second implementation of the protocol pages, on dissononce (Noise), OpenSSL and libaegis.
 
 It shares no code and no cryptographic library with the product.
 """
@@ -7,6 +7,8 @@ import hashlib
 import re
 import struct
 
+from aeg import aegis128l, aegis256
+from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
@@ -20,14 +22,42 @@ SEGMENT_BIT = 1 << 31
 READY, INLINE, ANNOUNCE, ANNOUNCE_CONCEALED, CREDIT, FILLER, STALLED, CLOSE = range(1, 9)
 TREE_HANDLER = 64
 RANKS, LAUNCHER, WRAP = 1, 2, 3
+GCM = "aes-256-gcm"
+CIPHER_NUMBERS = {GCM: 0, "aegis-256": 1, "aegis-128l": 2}
+
+
+def tag_bytes(cipher):
+    return TAG_BYTES if cipher == GCM else 32
+
+
+class Aegis:
+    """With the methods of AESGCM."""
+
+    def __init__(self, cipher, key):
+        wide = cipher == "aegis-256"
+        self.module = aegis256 if wide else aegis128l
+        self.key, self.mask = (key, bytes(32)) if wide else (key[:16], key[16:])
+
+    def _widen(self, nonce):
+        padded = nonce.ljust(len(self.mask), b"\0")
+        return bytes(a ^ b for a, b in zip(padded, self.mask, strict=True))
+
+    def encrypt(self, nonce, plain, ad):
+        return bytes(self.module.encrypt(self.key, self._widen(nonce), plain, ad, maclen=32))
+
+    def decrypt(self, nonce, sealed, ad):
+        try:
+            return bytes(self.module.decrypt(self.key, self._widen(nonce), sealed, ad, maclen=32))
+        except ValueError:
+            raise InvalidTag from None
 
 
 def derive(key, label, context=b""):
     return HKDFExpand(SHA256(), 32, label + b"\0" + context).derive(key)
 
 
-def prologue(listener, job_size, job_id, job_value=bytes(32), purpose=RANKS):
-    numbers = struct.pack("<BBII", 2, purpose, listener, job_size)
+def prologue(listener, job_size, job_id, job_value=bytes(32), purpose=RANKS, cipher=GCM):
+    numbers = struct.pack("<BBII", 2, purpose + 16 * CIPHER_NUMBERS[cipher], listener, job_size)
     return b"EMPICH" + numbers + job_value + job_id[:255]
 
 
@@ -65,8 +95,8 @@ def job_value_in(body):
 class Direction:
     """The records that one end sends, for the end that seals them or the end that opens them."""
 
-    def __init__(self, key, rekey_bytes):
-        self.key, self.rekey_bytes = key, rekey_bytes
+    def __init__(self, key, rekey_bytes, cipher):
+        self.key, self.rekey_bytes, self.cipher = key, rekey_bytes, cipher
         self.charged = self.awaited = 0
         self.concealed = False
         self.used = []  # (key, nonce) of every record
@@ -77,7 +107,8 @@ class Direction:
             self.charged = 0
         self.charged += size + 64
         self.used.append((self.key, bytes(4) + len(self.used).to_bytes(8, "big")))
-        return AESGCM(self.key), self.used[-1][1]
+        aead = AESGCM(self.key) if self.cipher == GCM else Aegis(self.cipher, self.key)
+        return aead, self.used[-1][1]
 
     def _follow(self, body, segment):
         if segment:
@@ -100,11 +131,12 @@ class Direction:
         return header + aead.encrypt(nonce, body, header)
 
     def open(self, frame):
-        assert len(frame) == HEADER_BYTES + body_size(frame) + TAG_BYTES <= 131092
+        tag = tag_bytes(self.cipher)
+        assert len(frame) - HEADER_BYTES - tag == body_size(frame) <= 131072
         aead, nonce = self._next(body_size(frame))
         if is_segment(frame) and self.concealed:
-            aead.decrypt(nonce, frame[-TAG_BYTES:], frame[:-TAG_BYTES])
-            body = frame[HEADER_BYTES:-TAG_BYTES]
+            aead.decrypt(nonce, frame[-tag:], frame[:-tag])
+            body = frame[HEADER_BYTES:-tag]
         else:
             body = aead.decrypt(nonce, frame[HEADER_BYTES:], frame[:HEADER_BYTES])
         self._follow(body, is_segment(frame))
@@ -128,12 +160,13 @@ class End:
             keys = {"s": own, "rs": protocol.dh.create_public(key[1])}
         self.noise.initialize(protocol.pattern, connects, prologue_bytes, **keys)
         self.connects, self.rekey_bytes = connects, rekey_bytes
+        self.cipher = list(CIPHER_NUMBERS)[prologue_bytes[7] // 16]
 
     def _step(self, method, given):
         result = bytearray()
         ciphers = method(given, result)
         if ciphers:
-            first, second = (Direction(cipher._key, self.rekey_bytes) for cipher in ciphers)
+            first, second = (Direction(one._key, self.rekey_bytes, self.cipher) for one in ciphers)
             self.sending, self.receiving = (first, second) if self.connects else (second, first)
         return bytes(result)
 

@@ -10,6 +10,7 @@ ranks as reference.py's second implementation, opening and sealing every record.
 """
 
 import contextlib
+import functools
 import json
 import os
 import re
@@ -24,7 +25,7 @@ from pathlib import Path
 import reference
 from cryptography.exceptions import InvalidTag
 from dissononce.exceptions.decrypt import DecryptFailedException
-from harness import ROOT, finish
+from harness import CIPHER, ROOT, finish
 
 PORT = 9999
 SO_ORIGINAL_DST = 80
@@ -64,17 +65,17 @@ class Report:
 
 
 @contextlib.contextmanager
-def relay(cluster, fault=None, holds_key=False, rekey_bytes=1 << 30):
-    report = Report()
+def relay(cluster, fault=None, holds_key=False, rekey_bytes=1 << 30, cipher=reference.GCM):
+    report = Report({CIPHER: cipher})
     if holds_key:
         key_file = cluster.folder / "key"
         key_file.write_bytes(KEY_FILE.read_bytes())
         key_file.chmod(0o600)
-        report.env = {
+        report.env |= {
             "MPIR_CVAR_ENCRYPT_KEY_FILE": key_file,
             "MPIR_CVAR_ENCRYPT_REKEY_BYTES": rekey_bytes,
         }
-    settings = [asdict(fault or Fault()), holds_key and rekey_bytes]
+    settings = [asdict(fault or Fault()), holds_key and rekey_bytes, cipher]
     process = cluster.start([sys.executable, __file__, json.dumps(settings)])
     assert process.stdout.readline() == "ready\n", finish(process).text
     try:
@@ -102,16 +103,16 @@ def read_exactly(stream, size):
     return data
 
 
-def read_record(stream):
+def read_record(stream, cipher):
     header = read_exactly(stream, reference.HEADER_BYTES)
-    return header + read_exactly(stream, reference.body_size(header) + reference.TAG_BYTES)
+    return header + read_exactly(stream, reference.body_size(header) + reference.tag_bytes(cipher))
 
 
-def sealed_frames(stream, connects):
+def sealed_frames(stream, connects, cipher=reference.GCM):
     size = reference.HELLO_BYTES if connects else reference.ANSWER_BYTES
     yield "hello" if connects else "answer", read_exactly(stream, size)
     while True:
-        frame = read_record(stream)
+        frame = read_record(stream, cipher)
         yield "segment" if reference.is_segment(frame) else "envelope", frame
 
 
@@ -124,8 +125,8 @@ def ucx_frames(stream, connects):
 
 
 class Network:
-    def __init__(self, fault, rekey_bytes):
-        self.fault, self.rekey_bytes = fault, rekey_bytes
+    def __init__(self, fault, rekey_bytes, cipher):
+        self.fault, self.rekey_bytes, self.cipher = fault, rekey_bytes, cipher
         self.committed = False
         self.unreadable = 0
         self.job_value = bytes(32)
@@ -148,7 +149,9 @@ class Network:
         job_id, size = re.search(rb"--encryption\x00\d+,(\w+),(\d+),", lines).groups()
         for job_value in (bytes(32), self.job_value):
             for rank in range(int(size)):
-                prologue = reference.prologue(rank, int(size), job_id, job_value)
+                prologue = reference.prologue(
+                    rank, int(size), job_id, job_value, cipher=self.cipher
+                )
                 end = reference.End(False, KEY, prologue, self.rekey_bytes)
                 with contextlib.suppress(DecryptFailedException):
                     return end, prologue, end.read(hello)
@@ -157,7 +160,7 @@ class Network:
     def reopened_frames(self, stream, opener, sealer):
         self.directions.append(opener)
         while True:
-            frame = read_record(stream)
+            frame = read_record(stream, self.cipher)
             segment = reference.is_segment(frame)
             try:
                 body = opener.open(frame)
@@ -241,7 +244,8 @@ class Network:
             if self.rekey_bytes:
                 outward, inward = self.stand_between(*streams)
             else:
-                split = ucx_frames if self.fault.kind == "ucx" else sealed_frames
+                sealed = functools.partial(sealed_frames, cipher=self.cipher)
+                split = ucx_frames if self.fault.kind == "ucx" else sealed
                 outward, inward = split(streams[0], True), split(streams[1], False)
             thread = spawn(self.carry, inward, near, target)
             self.carry(outward, far, target)
@@ -264,8 +268,8 @@ def spawn(function, *arguments):
 
 
 def main():
-    fault, rekey_bytes = json.loads(sys.argv[1])
-    network = Network(Fault(**fault), rekey_bytes)
+    fault, *settings = json.loads(sys.argv[1])
+    network = Network(Fault(**fault), *settings)
     spawn(network.listen, socket.create_server(("", PORT)))
     divert_hosts()
     print("ready", flush=True)

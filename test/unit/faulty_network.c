@@ -1,6 +1,6 @@
 /* Every fault of faulty_wire.h, on every kind of frame and on each wire. One rank sends a fixed
  * script through the fault. The other must end with the right error, having been given exactly the
- * messages before the fault and no wrong byte. */
+ * messages before the fault and no wrong byte. The AEGIS ciphers get the same on the tcp wire. */
 #include "../support/faulty_wire.h"
 #include "net/peer.h"
 #include "net/queue.h"
@@ -47,6 +47,7 @@ typedef struct {
 } test_case;
 
 static test_case this_case;
+static em_aead_type cipher;
 
 static void send_control(em_envelope_type type, size_t size)
 {
@@ -138,6 +139,7 @@ static int run_case(const em_wire_type *wire, test_case c)
 {
     this_case = c;
     em_net_config config = pair_config(wrap_wire(wire));
+    config.cipher = cipher;
     config.chunk_bytes = SEGMENT_BYTES;
     /* An opening that lacks bytes ends only when the listener's time limit does. */
     if (c.frame <= READY && (c.action == DROP || c.action == SHORTEN))
@@ -147,9 +149,9 @@ static int run_case(const em_wire_type *wire, test_case c)
     if (run_pair(config, play, c.action == NO_FAULT ? -1 : watched) &&
         outcome_is_right(&c, &ranks[watched]))
         return 0;
-    fprintf(stderr, "%s, sender %d, frame %d, fault %d (%d): %d messages, then \"%s\"\n",
-            wire->name, c.sender, c.frame, c.action, c.argument, ranks[watched].received,
-            ranks[watched].failure.text);
+    fprintf(stderr, "%s, %s, sender %d, frame %d, fault %d (%d): %d messages, then \"%s\"\n",
+            em_aead_name(cipher), wire->name, c.sender, c.frame, c.action, c.argument,
+            ranks[watched].received, ranks[watched].failure.text);
     return 1;
 }
 
@@ -168,7 +170,8 @@ static void start(test_case c)
 {
     /* A ucx stream begins with its hello, so without one the listener has nothing to refuse. */
     bool needs_tcp = c.sender == 0 && c.frame == HANDSHAKE && c.action == DROP;
-    for (size_t i = 0; i < (needs_tcp ? 1 : WIRE_COUNT); i++, started++, running++) {
+    for (size_t i = 0; i < (needs_tcp || cipher != EM_AES_256_GCM ? 1 : WIRE_COUNT);
+         i++, started++, running++) {
         if (running == CASES_AT_ONCE)
             await_case();
         pid_t pid = fork();
@@ -197,7 +200,8 @@ static void start_record(int frame, bool has_header)
 {
     /* The size, a size that waits for more, a size out of bounds, the segment bit; the envelope's
      * type, handler and header size; the body's end and both ends of the tag; the header. */
-    static const int bits[] = {0, 11, 24, 31, 32, 40, 48, -129, -128, -1, 64};
+    int tag = -8 * (int)em_aead_tag_bytes(cipher);
+    const int bits[] = {0, 11, 24, 31, 32, 40, 48, tag - 1, tag, -1, 64};
     for (size_t i = 0; i < sizeof bits / sizeof *bits - !has_header; i++)
         start((test_case){(int)i % 2, frame, FLIP, bits[i], false});
     static const fault_action actions[] = {REPLAY, DROP, SHORTEN, CUT, STALE, SWAP};
@@ -208,7 +212,7 @@ static void start_record(int frame, bool has_header)
     }
 }
 
-int main(void)
+static void start_all(void)
 {
     start((test_case){1, HANDSHAKE, SLOW_FLIP, -1, false});
     start((test_case){0, INLINE, DROP, 0, true});
@@ -237,6 +241,12 @@ int main(void)
     start_record(FILLER, false);
     start_record(STALLED, false);
     start_record(CLOSE, false);
+}
+
+int main(void)
+{
+    for (cipher = 0; cipher < EM_AEAD_TYPES && !em_aead_obstacle(cipher); cipher++)
+        start_all();
     while (running > 0)
         await_case();
     printf("%d cases, %d failed\n", started, failed);

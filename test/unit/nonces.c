@@ -10,7 +10,7 @@
 #define ROUNDS 24
 
 typedef struct {
-    uint8_t key_print[EM_TAG_BYTES];
+    uint8_t key_print[EM_TAG_MAX_BYTES];
     em_nonce nonce;
 } seal;
 
@@ -19,21 +19,22 @@ static struct {
     seal seals[SEALS_MAX];
 } * ledger;
 
-static void take_print(const em_aead *aead, uint8_t print[EM_TAG_BYTES])
+static void take_print(const em_aead *aead, uint8_t print[EM_TAG_MAX_BYTES])
 {
     unwatched_seal(aead, (em_nonce){{1}}, print, 0, print, 0, print, print);
 }
 
 /* The chopping model times the cipher under a zero key, and throws the result away. */
-static bool is_zero_key(const uint8_t print[EM_TAG_BYTES])
+static bool is_zero_key(em_aead_type type, const uint8_t *print)
 {
     em_aead zero;
-    uint8_t zero_print[EM_TAG_BYTES];
-    em_aead_init(&zero, (uint8_t[EM_KEY_BYTES]){0});
+    uint8_t zero_print[EM_TAG_MAX_BYTES];
+    em_aead_init_as(&zero, (uint8_t[EM_KEY_BYTES]){0}, type);
     take_print(&zero, zero_print);
     return memcmp(print, zero_print, EM_TAG_BYTES) == 0;
 }
 
+static em_aead_type cipher;
 static size_t shared_segment_bytes;
 
 static bool is_shared_segment(size_t size)
@@ -46,7 +47,7 @@ void em_aead_seal(const em_aead *aead, em_nonce nonce, const void *ad, size_t ad
 {
     seal entry = {.nonce = nonce};
     take_print(aead, entry.key_print);
-    CHECK(ad_size == 0 || !is_zero_key(entry.key_print));
+    CHECK(ad_size == 0 || !is_zero_key(aead->type, entry.key_print));
     if (ad_size > 0) {
         int index = ledger->count++;
         CHECK(index < SEALS_MAX);
@@ -87,6 +88,7 @@ static void exchange(void)
 static void check_rekeying(const em_wire_type *wire, size_t chunk_bytes)
 {
     em_net_config config = pair_config(wire);
+    config.cipher = cipher;
     config.rekey_bytes = EM_REKEY_BYTES_MIN;
     config.chunk_bytes = chunk_bytes;
     thread_count = 4;
@@ -95,8 +97,8 @@ static void check_rekeying(const em_wire_type *wire, size_t chunk_bytes)
     CHECK(run_pair(config, exchange, -1) && both_finished());
     CHECK(count_repeats(sizeof(seal)) == 0);
     int keys = ledger->count - count_repeats(EM_TAG_BYTES);
-    printf("%s: %d seals, %d by workers, under %d keys\n", wire->name, ledger->count,
-           ledger->by_workers, keys);
+    printf("%s, %s: %d seals, %d by workers, under %d keys\n", em_aead_name(cipher), wire->name,
+           ledger->count, ledger->by_workers, keys);
     CHECK(fflush(stdout) == 0 && keys > 1000 && ledger->by_workers > 0);
     thread_count = 1;
 }
@@ -123,7 +125,9 @@ static void use_in_child(void)
 static void check_fork(const em_wire_type *wire)
 {
     ledger = shared_memory(sizeof *ledger);
-    bool ended = run_pair(pair_config(wire), use_in_child, -1);
+    em_net_config config = pair_config(wire);
+    config.cipher = cipher;
+    bool ended = run_pair(config, use_in_child, -1);
     CHECK(count_repeats(sizeof(seal)) == 0);
     CHECK(ended && both_finished());
 }
@@ -131,10 +135,10 @@ static void check_fork(const em_wire_type *wire)
 static void check_that_a_repeat_shows(void)
 {
     em_cipher ciphers[2];
-    uint8_t frame[EM_RECORD_OVERHEAD + 1] = {0};
+    uint8_t frame[EM_RECORD_OVERHEAD_MAX + 1] = {0};
     ledger = shared_memory(sizeof *ledger);
     for (int i = 0; i < 2; i++) {
-        em_cipher_init(&ciphers[i], EM_AES_256_GCM, (uint8_t[EM_KEY_BYTES]){1}, EM_REKEY_BYTES_MIN);
+        em_cipher_init(&ciphers[i], cipher, (uint8_t[EM_KEY_BYTES]){1}, EM_REKEY_BYTES_MIN);
         em_record_seal_next(
             &ciphers[i], &(em_record){.size = 1, .frame = frame, .plain = em_record_body(frame)});
     }
@@ -143,11 +147,13 @@ static void check_that_a_repeat_shows(void)
 
 int main(void)
 {
-    check_that_a_repeat_shows();
-    for (size_t i = 0; i < WIRE_COUNT; i++) {
-        check_rekeying(wires[i], 2048);
-        check_rekeying(wires[i], 12288);
-        check_fork(wires[i]);
+    for (cipher = 0; cipher < EM_AEAD_TYPES && !em_aead_obstacle(cipher); cipher++) {
+        check_that_a_repeat_shows();
+        for (size_t i = 0; i < (cipher == EM_AES_256_GCM ? WIRE_COUNT : 1); i++) {
+            check_rekeying(wires[i], 2048);
+            check_rekeying(wires[i], 12288);
+            check_fork(wires[i]);
+        }
     }
     return 0;
 }

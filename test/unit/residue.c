@@ -9,7 +9,9 @@
 #include <unistd.h>
 
 #include "../support/check.h"
+#include "../support/older_processors.h"
 #include "crypto/aead.h"
+#include "crypto/aegis.h"
 #include "crypto/hear/masks.h"
 #include "crypto/kdf.h"
 #include "crypto/keystream.h"
@@ -20,12 +22,13 @@ typedef struct {
     uint64_t stack[STACK_WORDS];
     uint64_t registers[STACK_WORDS]; /* as the kernel saves them for a signal */
     struct {
-        uint8_t sealed[LONGEST], tag[EM_TAG_BYTES];
+        uint8_t sealed[LONGEST], tag[EM_TAG_MAX_BYTES];
     } public;
 } remains;
 
 static _Alignas(64) remains left;
 static uint8_t key[EM_KEY_BYTES], derived[2 * EM_KEY_BYTES], plain[LONGEST], scratch[LONGEST];
+static em_aead_type type;
 static em_provider provider;
 static em_aead aead;
 static em_keystream keystream;
@@ -34,7 +37,10 @@ static size_t size;
 
 static void expand_aead(void)
 {
-    em_aead_init_with(&aead, key, provider);
+    if (type == EM_AES_256_GCM)
+        em_aead_init_with(&aead, key, provider);
+    else
+        em_aead_init_as(&aead, key, type);
 }
 
 static void seal(void)
@@ -131,6 +137,14 @@ static void expand_without_wiping(void)
     CHECK(EVP_AEAD_CTX_init(&context, EVP_aead_aes_256_gcm(), key, sizeof key, EM_TAG_BYTES, NULL));
 }
 
+#ifdef HAVE_LIBSODIUM
+static void seal_aegis_without_wiping(void)
+{
+    em_aegis_seal(&aead, em_nonce_from_counter(1), plain, 4, plain, size, left.public.sealed,
+                  left.public.tag);
+}
+#endif
+
 static void (*call_under_test)(void);
 
 static void call_and_save_registers(void)
@@ -199,8 +213,9 @@ static void expect_nothing_left(const char *name, void (*call)(void))
     secret_words found = left_by(call);
     if (found.on_the_stack + found.in_registers == 0)
         return;
-    printf("%s, %s of %zu bytes: %d secret words on the stack, %d in registers\n",
-           em_provider_name(provider), name, size, found.on_the_stack, found.in_registers);
+    printf("%s, %s, %s of %zu bytes: %d secret words on the stack, %d in registers\n",
+           em_aead_name(type), em_provider_name(provider), name, size, found.on_the_stack,
+           found.in_registers);
     failures++;
 }
 
@@ -249,5 +264,13 @@ int main(void)
     provider = em_provider_best();
     if (provider != EM_PROVIDER_BORINGSSL)
         check_ciphers();
+    as_older_processors(check_ciphers);
+#ifdef HAVE_LIBSODIUM
+    for (type = EM_AEGIS_256; type < EM_AEAD_TYPES && !em_aead_obstacle(type); type++) {
+        check_ciphers();
+        unwiped = left_by(seal_aegis_without_wiping);
+        CHECK(unwiped.on_the_stack + unwiped.in_registers > 0);
+    }
+#endif
     return failures > 0;
 }

@@ -118,7 +118,7 @@ static void check_terms(void)
                                       .job_value = {9},
                                       .job_id = "job",
                                       .rekey_bytes = EM_REKEY_BYTES_MAX};
-    em_handshake_terms others[] = {terms, terms, terms, terms, terms, terms, terms};
+    em_handshake_terms others[] = {terms, terms, terms, terms, terms, terms, terms, terms};
     others[0].key = other_key;
     others[1].purpose = EM_PURPOSE_LAUNCHER;
     others[2].listener_id += 1 << 24;
@@ -126,6 +126,7 @@ static void check_terms(void)
     others[4].job_value[EM_JOB_VALUE_BYTES - 1] = 1;
     others[5].job_id = "job2";
     others[6].job_id = "";
+    others[7].cipher = EM_AEGIS_128L;
     CHECK(connects(&terms, &terms));
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)
         CHECK(!connects(&terms, &others[i]));

@@ -18,18 +18,27 @@ def test_the_core_on_aarch64(tmp_path):
     cross = f"CC={TOOLS}gcc", f"AR={TOOLS}ar", "cpu=aarch64"
     call("make", "-j2", "-f", ROOT / "maint/make/in-boringssl.mk", *cross, cwd=tmp_path)
 
+    has_aegis = (BUILD / "libsodium").exists()
+    if has_aegis:
+        shutil.copytree(BUILD / "libsodium", tmp_path / "libsodium", ignore=built)
+        recipe = ROOT / "maint/make/in-libsodium.mk"
+        call("make", "-j2", "-f", recipe, *cross, cwd=tmp_path / "libsodium")
+
     folders = "base", "crypto", "protocol", "keys", "net", "shm"
     found = [path for folder in folders for path in (ROOT / "src" / folder).rglob("*.c")]
     sources = [str(path.relative_to(ROOT)) for path in found]
     cc = [*CC, "-isystem", "src/include"]
+    cc += ["-DHAVE_LIBSODIUM", "-isystem", "libsodium/src/libsodium/include"] * has_aegis
     objects = [name.replace("/", "_") + ".o" for name in sources]
     for name, output in zip(sources, objects, strict=True):
         call(*cc, "-c", ROOT / name, "-o", output, cwd=tmp_path)
+    objects += ["libsodium/aegis.o"] * has_aegis
     call(f"{TOOLS}ar", "rcs", "core.a", *objects, cwd=tmp_path)
     for unit in "crypto_vectors", "protocol_vectors", "hear_integers":
         source = ROOT / f"test/unit/{unit}.c"
         call(*cc, "-static", source, "core.a", "libcrypto.a", "-lm", "-o", unit, cwd=tmp_path)
-        call("qemu-aarch64", tmp_path / unit)
+        said = call("qemu-aarch64", tmp_path / unit)
+        assert ("checked AEGIS" in said) == (has_aegis and unit == "crypto_vectors")
 
 
 @pytest.mark.full

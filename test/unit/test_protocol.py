@@ -92,12 +92,16 @@ def test_the_wrapped_secrets_vector():
     assert child.read(vectors["wrapped_secret"]) == vectors["job_secret"]
 
 
-def test_a_job_runs_through_the_second_implementation(tmp_path):
+def test_a_job_runs_through_the_second_implementation(tmp_path, cipher):
     """Each record opens under the one key and nonce that its place in the stream allows."""
-    threads = {"MPIR_CVAR_ENCRYPT_THREADS": 4, "MPIR_CVAR_ENCRYPT_CHUNK_SIZE": "4K"}
+    env = {"MPIR_CVAR_ENCRYPT_THREADS": 4, "MPIR_CVAR_ENCRYPT_CHUNK_SIZE": "4K"}
+    env |= {"MPIR_CVAR_ENCRYPT_ALLREDUCE": "sl-a"}  # for concealed records
     families = 2, "pt2pt", "main", "one-sided", 20000, "exchange", "allreduce"
-    with Cluster(3) as cluster, relay(cluster, holds_key=True, rekey_bytes=4096) as net:
-        cluster.mpiexec("wiretap", [1, 1, 1], "thread", tmp_path, *families, env=net.env | threads)
+    with (
+        Cluster(3) as cluster,
+        relay(cluster, holds_key=True, rekey_bytes=4096, cipher=cipher) as net,
+    ):
+        cluster.mpiexec("wiretap", [1, 1, 1], "thread", tmp_path, *families, env=net.env | env)
     assert (net.unreadable, net.repeats) == (0, 0)
     assert net.records > 2000
     assert net.keys > 500
