@@ -85,7 +85,7 @@ class Runner:
 
     @cached_property
     def _cipher_speed(self) -> targets.CipherSpeed | None:
-        """From our column's own installation and settings, which choose the provider."""
+        """From our column's own installation and settings, which choose the cipher."""
         ours = next(column for column in self.columns if column.name == OURS)
         program = [str(ours.prefix / "bin/empich"), "info", "--format", "json"]
         done = self._start(Job(Layout(1, 1), ()), ours, program)

@@ -1,20 +1,17 @@
 #include "tools/info/job.h"
 
 #include <glob.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "crypto/aead.h"
 #include "tools/cli.h"
+#include "tools/info/ciphers.h"
 #include "tools/info/paths.h"
 #include "tools/info/search.h"
 #include "tools/library.h"
 
 /* The fact NAME_why gives the reason for the fact NAME. */
 #define WHY "_why"
-
-enum { LARGE_RECORD = 64 << 10, SMALL_RECORD = 64, BATCHES = 20, SEALS_PER_BATCH = 100 };
 
 static json_object *read_facts(void)
 {
@@ -32,37 +29,6 @@ static json_object *read_facts(void)
     }
     MPI_Info_free(&info);
     return facts;
-}
-
-/* Seconds to seal one record of `size` bytes, in the fastest batch. The key protects nothing. */
-static double time_sealing(size_t size)
-{
-    static uint8_t plain[LARGE_RECORD];
-    static uint8_t sealed[LARGE_RECORD];
-    uint8_t tag[EM_TAG_BYTES];
-    em_aead aead;
-    em_aead_init(&aead, (uint8_t[EM_KEY_BYTES]){0});
-
-    uint64_t counter = 0;
-    double fastest = INFINITY;
-    for (int batch = 0; batch < BATCHES; batch++) {
-        double start = MPI_Wtime();
-        for (int i = 0; i < SEALS_PER_BATCH; i++)
-            em_aead_seal(&aead, em_nonce_from_counter(counter++), NULL, 0, plain, size, sealed,
-                         tag);
-        fastest = fmin(fastest, MPI_Wtime() - start);
-    }
-    return fastest / SEALS_PER_BATCH;
-}
-
-static json_object *measure_speed(void)
-{
-    json_object *speed = json_object_new_object();
-    em_result_add(speed, "bytes_per_second",
-                  json_object_new_int64(llround(LARGE_RECORD / time_sealing(LARGE_RECORD))));
-    em_result_add(speed, "small_record_ns",
-                  json_object_new_int64(llround(time_sealing(SMALL_RECORD) * 1e9)));
-    return speed;
 }
 
 static json_object *note_unused_rdma(json_object *facts)
@@ -84,8 +50,8 @@ static json_object *note_unused_rdma(json_object *facts)
 static void describe_rank(json_object *result)
 {
     json_object *facts = em_result_add(result, "facts", read_facts());
-    em_result_add(result, "speed", measure_speed());
-    em_result_add(result, "notes", note_unused_rdma(facts));
+    json_object *notes = em_result_add(result, "notes", note_unused_rdma(facts));
+    em_info_time_ciphers(result, em_result_text_of(facts, "cipher"), notes);
     em_result_add(result, "warnings", em_info_path_warnings());
 }
 
@@ -103,10 +69,7 @@ static void print_rank(json_object *result)
             printf(" (%s)", em_result_text_of(facts, why));
         putchar('\n');
     }
-    json_object *speed = json_object_object_get(result, "speed");
-    printf("%-12s %.1f GB/s on one core, %s ns for %d bytes (measured just now)\n", "speed",
-           json_object_get_double(json_object_object_get(speed, "bytes_per_second")) / 1e9,
-           em_result_text_of(speed, "small_record_ns"), SMALL_RECORD);
+    em_info_print_ciphers(result);
     em_result_print_lines("note", json_object_object_get(result, "notes"));
     em_result_print_lines("warning", json_object_object_get(result, "warnings"));
     /* A path that fails may take as long as the timeout. */
