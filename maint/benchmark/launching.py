@@ -58,6 +58,8 @@ def _settings(job: Job, column: Column) -> dict[str, str]:
         settings[ALGORITHM] = job.algorithm
     if column.kind is Kind.MPICH and re.search(r"Device:.*ucx", _mpich_facts(column.prefix)):
         settings["MPIR_CVAR_CH4_NETMOD"] = "ucx"  # the one that yield.c can make yield
+    if any(case.startswith("overlap-") for case in job.cases):
+        settings["MPIR_CVAR_ASYNC_PROGRESS"] = "1"
     settings |= column.settings
     if settings.get(WIRE, "").lower() == "ucx":
         settings.setdefault("UCX_TLS", "tcp")  # simulated hosts have no RDMA device

@@ -46,6 +46,7 @@ SUITES = {
         Job(PAIR, ("bcast", "reduce", "reduce-scatter", "allgather", "alltoall"), "8,20K,1M,16M"),
     ],
     "node": [Job(NODE, ("pingpong-node", "bandwidth"), "0,8,1K,6K,32K,100K,1M,16M")],
+    "overlap": [Job(PAIR, ("overlap-isend", "overlap-iallreduce"), "16M", link="1gbit", rounds=1)],
     "init": [Job(Layout(8, 4), ("init",))],
     "languages": [
         replace(job, interface=interface)

@@ -153,7 +153,14 @@ bool em_point_measure(em_point *point, double seconds, em_timing *timing)
     point->request = MPI_REQUEST_NULL;
     point->window = MPI_WIN_NULL;
     point->kind->prepare(point);
+    point->compute_seconds = 0;
     take_samples(point, seconds, timing);
+    if (point->kind->overlaps) {
+        point->compute_seconds = timing->median;
+        take_samples(point, seconds, timing);
+        double exposed = timing->median / point->compute_seconds - 1;
+        timing->hidden = exposed < 0 ? 1 : exposed > 1 ? 0 : 1 - exposed;
+    }
     bool wrong = takes_part(point) && !point->kind->check(point);
     timing->correct = em_job_maximum(point->comm, wrong) == 0;
     release(point);

@@ -15,7 +15,8 @@ const em_case em_case_init = {"init", "MPI_Init, on the slowest rank", .sizeless
 /* The case at `index` of all there are, or NULL past the last. */
 static const em_case *case_at(int index)
 {
-    const em_case *const lists[] = {em_cases_pairs, em_cases_collective, em_cases_one_sided, NULL};
+    const em_case *const lists[] = {em_cases_pairs, em_cases_collective, em_cases_one_sided,
+                                    em_cases_overlap, NULL};
     for (const em_case *const *list = lists; *list; list++)
         for (const em_case *kind = *list; kind->name; kind++)
             if (index-- == 0)
@@ -72,11 +73,12 @@ static void add_cases(em_bench_options *options, char *text)
     }
 }
 
-/* Threads are left out: MPI_THREAD_MULTIPLE would add its locks to every other case. */
+/* Threads are left out: MPI_THREAD_MULTIPLE would add its locks to every other case. Overlap
+ * takes long, and says little without MPIR_CVAR_ASYNC_PROGRESS. */
 static void add_default_cases(em_bench_options *options)
 {
     for (int i = 0; case_at(i); i++)
-        if (!case_at(i)->threaded)
+        if (!case_at(i)->threaded && !case_at(i)->overlaps)
             options->cases[options->case_count++] = case_at(i);
 }
 

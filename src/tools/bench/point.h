@@ -26,6 +26,7 @@ typedef struct {
     bool reduces;  /* timed for each type and operation asked for */
     bool sizeless; /* timed once, whatever the sizes */
     bool threaded; /* needs MPI_THREAD_MULTIPLE */
+    bool overlaps; /* timed alone, and then while the ranks compute for as long */
     void (*prepare)(em_point *point);
     void (*run)(em_point *point, long iterations);
     bool (*check)(em_point *point); /* whether this rank holds what the last call should leave */
@@ -35,6 +36,7 @@ typedef struct {
 extern const em_case em_cases_pairs[];
 extern const em_case em_cases_collective[];
 extern const em_case em_cases_one_sided[];
+extern const em_case em_cases_overlap[];
 
 typedef enum { EM_DOUBLE, EM_FLOAT, EM_INT, EM_INT64, EM_BYTE } em_element;
 typedef enum { EM_SUM, EM_MAX, EM_PROD, EM_BXOR } em_operation;
@@ -77,12 +79,14 @@ struct em_point {
     MPI_Request request;
     MPI_Win window;
 
+    double compute_seconds; /* in each iteration of a case that overlaps */
     long iterations_done;
     char expected[EM_PERIOD * sizeof(double)];
 };
 
 typedef struct {
     double median, fastest, slowest; /* seconds per call or message, on the slowest rank */
+    double hidden; /* the share of a call's time that computing hides, in a case that overlaps */
     int samples;
     bool correct;
 } em_timing;
