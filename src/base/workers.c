@@ -3,12 +3,12 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 
 /* An idle worker polls this long before it sleeps. That outlasts the sending of one chunk, so a
  * message of many chunks wakes it only once. */
@@ -78,17 +78,13 @@ static void start_workers(int wanted)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, register_fork_handler);
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
     for (; pool.started < wanted; pool.started++) {
         worker *next = &pool.workers[pool.started];
         sem_init(&next->wake, 0, 0);
         atomic_store(&next->asleep, false);
-        if (pthread_create(&next->thread, NULL, work, next) != 0)
+        if (em_thread_start(&next->thread, work, next) != 0)
             break;
     }
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
 void em_workers_run(int threads, int count, void (*task)(void *context, int index), void *context)

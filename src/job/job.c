@@ -106,6 +106,26 @@ static int start_network(const em_net_config *config, em_error *error)
     return 0;
 }
 
+/* A rank that exits or aborts must not have the thread at work while libraries are taken down. */
+static void stop_service(void)
+{
+    if (em_network)
+        em_net_stop_service(em_network);
+}
+
+/* On one host, the network only starts and ends the job. */
+static void start_service(void)
+{
+    static bool stops_at_exit;
+    em_error error;
+    if (MPIR_Process.num_nodes == 1)
+        return;
+    if (!stops_at_exit)
+        stops_at_exit = atexit(stop_service) == 0;
+    if (em_net_start_service(em_network, &error) != 0)
+        fprintf(stderr, "Encrypted MPICH: %s\n", error.text);
+}
+
 static int start(em_net_config *config, em_error *error)
 {
     if (em_read_settings(config, error) != 0)
@@ -121,6 +141,7 @@ static int start(em_net_config *config, em_error *error)
     em_audit_note_facts();
     agree_on_transport(config);
     em_agreement_run();
+    start_service();
     return 0;
 }
 

@@ -1,9 +1,11 @@
-/* Flow control for payloads sent before the receiver has asked for them. */
+/* Flow control for payloads sent before the receiver has asked for them. The service thread may
+ * add peers, but touches no credit. */
 #include "net/net.h"
 
 #include "base/bytes.h"
 #include "net/peer.h"
 #include "net/queue.h"
+#include "net/service.h"
 
 #define BUDGET_BYTES ((uint64_t)32 << 20)
 
@@ -14,9 +16,11 @@ static void send_credit(em_peer *peer, uint64_t size)
 {
     uint8_t count[EM_ENVELOPE_COUNT_BYTES];
     em_store_le(count, size, sizeof count);
+    em_service_lock(peer->net);
     em_queue_control(
         peer, EM_ENVELOPE_CREDIT,
         &(em_message){.mode = EM_SEND_URGENT, .header = count, .header_size = sizeof count});
+    em_service_unlock(peer->net);
 }
 
 void em_net_offer_credit(em_net *net, em_peer_id id)
@@ -32,7 +36,9 @@ void em_net_offer_credit(em_net *net, em_peer_id id)
 
 bool em_net_take_credit(em_net *net, em_peer_id id, uint64_t size)
 {
+    em_service_lock(net);
     em_peer *peer = em_peer_find(net, id);
+    em_service_unlock(net);
     if (!peer || peer->credit < size)
         return false;
     peer->credit -= size;

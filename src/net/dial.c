@@ -74,9 +74,10 @@ static int describe_failure(const em_dial *dial, em_error *error)
                    em_name_rank(peer->net, peer->id).text, dial->reason, cure);
 }
 
+/* The service thread leaves that to the program's next poll. */
 static void end_job_if_stuck(const em_dial *dial)
 {
-    if (!dial->gave_up || !em_queue_has_messages(dial->peer))
+    if (!dial->gave_up || !em_queue_has_messages(dial->peer) || dial->peer->net->service.has_turn)
         return;
     em_error error;
     describe_failure(dial, &error);
@@ -265,6 +266,7 @@ void em_dial_check_times(em_net *net)
         while (!dial->gave_up && dial->next_route < dial->routes &&
                net->polled.last_poll >= dial->next_attempt)
             try_next_route(dial);
+        end_job_if_stuck(dial);
     }
 }
 

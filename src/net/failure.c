@@ -64,9 +64,19 @@ void em_net_fail(const em_net *net, const char *format, ...)
     end_job(net, EM_NET_OTHER_FAILURE, &error);
 }
 
-/* The host goes unnamed, because asking the launcher for it takes memory. */
-void em_net_fail_for_memory(const em_net *net)
+/* Naming a host and ending the job both take callbacks. */
+static void hold_if_on_service_thread(em_net *net, em_held_failure failure)
 {
+    if (!net->service.has_turn)
+        return;
+    net->service.failure = failure;
+    longjmp(net->service.on_failure, 1);
+}
+
+/* The host goes unnamed, because asking the launcher for it takes memory. */
+void em_net_fail_for_memory(em_net *net)
+{
+    hold_if_on_service_thread(net, (em_held_failure){.kind = EM_OUT_OF_MEMORY});
     em_net_fail(net,
                 "rank %d is out of memory for its messages. Raise its limit (ulimit -v), or use "
                 "fewer ranks per node or fewer outstanding messages.",
@@ -75,6 +85,7 @@ void em_net_fail_for_memory(const em_net *net)
 
 void em_peer_fail_forged(const em_peer *peer)
 {
+    hold_if_on_service_thread(peer->net, (em_held_failure){.kind = EM_PEER_FORGED, .peer = peer});
     em_net_fail(peer->net,
                 "authentication failed for a record from %s to %s: the network changed, replayed "
                 "or dropped data. None of it reached the program. Check the path between these "
@@ -84,6 +95,7 @@ void em_peer_fail_forged(const em_peer *peer)
 
 void em_peer_fail_lost(const em_peer *peer, int error_number)
 {
+    hold_if_on_service_thread(peer->net, (em_held_failure){EM_PEER_LOST, peer, error_number});
     if (error_number == ENOMEM)
         em_net_fail_for_memory(peer->net);
     em_error error;
@@ -95,7 +107,17 @@ void em_peer_fail_lost(const em_peer *peer, int error_number)
     end_job(peer->net, EM_NET_PEER_LOST, &error);
 }
 
-void *em_net_alloc(const em_net *net, size_t size)
+void em_net_report_held_failure(em_net *net)
+{
+    const em_held_failure *failure = &net->service.failure;
+    if (failure->kind == EM_PEER_FORGED)
+        em_peer_fail_forged(failure->peer);
+    if (failure->kind == EM_PEER_LOST)
+        em_peer_fail_lost(failure->peer, failure->error_number);
+    em_net_fail_for_memory(net);
+}
+
+void *em_net_alloc(em_net *net, size_t size)
 {
     void *memory = malloc(size);
     if (!memory)

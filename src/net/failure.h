@@ -25,12 +25,16 @@ typedef struct {
 em_rank_name em_name_rank(const em_net *net, em_peer_id id);
 em_rank_name em_name_own_rank(const em_net *net);
 
+/* Not for the service thread. */
 _Noreturn void em_net_fail(const em_net *net, const char *format, ...) EM_PRINTF(2);
-_Noreturn void em_net_fail_for_memory(const em_net *net);
+
+/* On the service thread these end only that thread, and hold the failure for the last of them. */
+_Noreturn void em_net_fail_for_memory(em_net *net);
 _Noreturn void em_peer_fail_forged(const em_peer *peer);
 _Noreturn void em_peer_fail_lost(const em_peer *peer, int error_number);
+_Noreturn void em_net_report_held_failure(em_net *net);
 
 /* malloc, or the end of the job. */
-void *em_net_alloc(const em_net *net, size_t size);
+void *em_net_alloc(em_net *net, size_t size);
 
 #endif

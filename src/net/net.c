@@ -12,14 +12,12 @@
 #include "net/peer.h"
 #include "net/pending.h"
 #include "net/queue.h"
-#include "net/receive.h"
-#include "net/watch.h"
-
-#define READY_STREAMS_MAX 64
-#define SWEEP_SECONDS 1.0
+#include "net/service.h"
+#include "net/turn.h"
 
 static void free_net(em_net *net)
 {
+    em_service_free(net);
     em_buffer_pool_stop(&net->buffers);
     for (int job = 0; job < EM_JOBS_MAX; job++)
         free(net->jobs[job].peers);
@@ -35,6 +33,7 @@ static em_net *new_net(const em_net_config *config)
     em_known_job *own = &net->jobs[EM_OWN_JOB];
     own->config = config->job;
     own->peers = calloc((size_t)config->job.size, sizeof(em_peer *));
+    em_service_prepare(net);
     em_queue_start(net);
     em_pending_start(net);
     em_listen_start(net);
@@ -77,82 +76,58 @@ void em_net_dial_with(em_net *net, const uint8_t job_value[EM_JOB_VALUE_BYTES])
     net->jobs[EM_OWN_JOB].has_started = true;
 }
 
+int em_net_start_service(em_net *net, em_error *error)
+{
+    return em_service_start(net, error);
+}
+
+void em_net_stop_service(em_net *net)
+{
+    em_service_stop(net);
+}
+
 em_message *em_net_send(em_net *net, em_peer_id to, const em_message *message)
 {
-    em_net_check_usable();
+    em_service_lock(net);
     em_peer *peer = em_peer_get(net, to);
     em_message *queued = em_queue_message(peer, message);
     if (!peer->link)
         em_dial_start(peer);
+    if (queued && !net->in_progress)
+        em_service_note_queued_send(net);
+    em_service_unlock(net);
     return queued;
 }
 
 int em_net_probe(em_net *net, em_peer_id id, em_error *error)
 {
-    em_net_check_usable();
     if (em_is_same_peer(id, em_in_own_job(net->config.rank)))
         return 1;
+    em_service_lock(net);
     em_peer *peer = em_peer_get(net, id);
-    return peer->link ? 1 : em_dial_probe(peer, error);
-}
-
-static bool serve_link(em_link *link)
-{
-    if (link->stage == EM_LINK_OPEN) {
-        em_peer *peer = em_peer_find(link->net, link->far_end);
-        bool has_received = em_receive_from(peer);
-        return (peer->out && em_queue_flush(peer)) || has_received;
-    }
-    if (link->stage == EM_LINK_DROPPED)
-        return false;
-    return em_link_is_outgoing(link) ? em_dial_advance(link) : em_listen_advance(link);
-}
-
-static bool serve_wire(em_net *net)
-{
-    em_stream *ready[READY_STREAMS_MAX];
-    int count = net->config.wire_type->poll(net->wire, ready, READY_STREAMS_MAX);
-    bool worked = false;
-    for (int i = 0; i < count; i++) {
-        em_link *link = ready[i] ? ready[i]->owner : NULL;
-        worked |= link ? serve_link(link) : em_listen_accept(net);
-    }
-    return worked;
-}
-
-static void check_times(em_net *net)
-{
-    if (em_now_coarse() == net->polled.last_poll)
-        return;
-    em_polled_time_advance(&net->polled);
-    em_listen_check_times(net);
-    em_dial_check_times(net);
-    if (net->polled.last_poll < net->next_sweep)
-        return;
-    net->next_sweep = net->polled.last_poll + SWEEP_SECONDS;
-    em_dial_sweep(net);
-    em_watch_sweep(net);
+    int state = peer->link ? 1 : em_dial_probe(peer, error);
+    em_service_unlock(net);
+    return state;
 }
 
 bool em_net_progress(em_net *net)
 {
-    em_net_check_usable();
-    if (net->in_progress)
-        return false;
-    net->epoch++;
-    net->in_progress = true;
-    bool worked = em_queue_flush_due(net);
-    worked |= serve_wire(net);
-    check_times(net);
-    em_pending_free_dropped(net);
-    /* Replies that the callbacks queued leave together. */
-    worked |= em_queue_flush_due(net);
-    while (em_queue_report_finished(net)) {
-        em_queue_flush_due(net);
-        worked = true;
+    em_service_lock(net);
+    bool worked = false;
+    if (!net->in_progress) {
+        em_service_note_poll(net);
+        net->epoch++;
+        net->in_progress = true;
+        worked = em_turn_for_program(net);
+        net->in_progress = false;
     }
-    net->in_progress = false;
+    em_service_unlock(net);
     return worked;
+}
+
+int em_net_descriptor(const em_net *net)
+{
+    return em_wire_descriptor(net->config.wire_type, net->wire, EM_WAKE_FOR_ALL);
 }
 
 bool em_net_is_sending(const em_net *net)
@@ -160,9 +135,12 @@ bool em_net_is_sending(const em_net *net)
     return net->unreported > 0;
 }
 
-em_net_counts em_net_count(const em_net *net)
+em_net_counts em_net_count(em_net *net)
 {
-    return net->counts;
+    em_service_lock(net);
+    em_net_counts counts = net->counts;
+    em_service_unlock(net);
+    return counts;
 }
 
 /* Returns true once every connection has closed in both directions. */
@@ -182,11 +160,13 @@ static bool close_peers(em_net *net)
 
 void em_net_stop(em_net *net, void (*idle)(void))
 {
-    em_net_check_usable();
+    em_service_stop(net);
+    em_service_lock(net);
     while (!close_peers(net)) {
         if (!em_net_progress(net))
             idle();
     }
+    em_service_unlock(net);
     em_pending_stop(net);
     for (em_peer *peer = LIST_FIRST(&net->all_peers), *next; peer; peer = next) {
         next = LIST_NEXT(peer, all);

@@ -45,12 +45,12 @@ static em_record next_segment(const em_peer *peer, const em_outgoing *item)
     if (message->concealed) {
         record.kind = EM_RECORD_CONCEALED;
         record.plain = (uint8_t *)em_concealed_bytes(message->concealed) + item->offset;
-    } else if (message->packer) {
+    } else if (!item->payload) {
         record.plain = em_record_body(record.frame);
         record.size =
             config->callbacks.pack(config->context, message->packer, record.plain, record.size);
     } else {
-        record.plain = (uint8_t *)message->payload + item->offset;
+        record.plain = (uint8_t *)item->payload + item->offset;
     }
     return record;
 }
@@ -74,7 +74,8 @@ void em_output_seal_chunk(em_peer *peer, em_outgoing *item)
         peer->out->end += em_record_frame_size(cipher, record->size);
     } while (count < item->chop.segments && item->offset < item->message.size &&
              !em_cipher_is_spent(cipher));
-    em_workers_run(item->chop.threads, count, seal_segment, records);
+    em_workers_run(peer->net->service.has_turn ? 1 : item->chop.threads, count, seal_segment,
+                   records);
     em_net_counts *counts = &peer->net->counts;
     *(item->message.concealed ? &counts->concealed_sent : &counts->sealed) += item->offset - first;
 }

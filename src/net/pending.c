@@ -46,6 +46,8 @@ em_peer *em_pending_open(em_link *link)
     em_peer *peer = em_peer_get(net, link->far_end);
     leave(link, EM_LINK_OPEN);
     peer->link = link;
+    if (net->config.wire_type->settle)
+        net->config.wire_type->settle(link->stream);
     net->counts.connections++;
     em_pending_drop_peer(&net->outgoing, peer->id);
     em_pending_drop_peer(&net->incoming, peer->id);
@@ -96,8 +98,9 @@ bool em_pending_relieve_shortage(em_net *net, int error_number)
         em_net_fail_for_memory(net);
     if (error_number != EMFILE && error_number != ENFILE)
         return false;
-    /* Unproven links give way first, so that strangers cannot end the job. */
-    if (net->incoming_count == 0 && TAILQ_EMPTY(&net->dropped))
+    /* Unproven links give way first, so that strangers cannot end the job. A program that is
+     * computing may yet close some files. */
+    if (net->incoming_count == 0 && TAILQ_EMPTY(&net->dropped) && !net->service.has_turn)
         em_net_fail(net,
                     "%s has too few file descriptors: it needs one for each rank on another host "
                     "that it talks to. Raise the hard limit (ulimit -Hn).",

@@ -16,6 +16,10 @@
 /* With more sends outstanding, threads would only compete with the ranks that are receiving. */
 #define THREADED_OUTSTANDING_MAX 64
 
+/* While fewer sends than this are outstanding, a small one is packed at once, so that the service
+ * thread can send it. */
+#define PACKED_OUTSTANDING_MAX 1024
+
 _Static_assert(BATCH_BYTES + EM_RECORD_MAX_BODY + EM_CHUNK_MAX_BYTES + (16 << 10) <=
                    EM_BUFFER_BYTES,
                "a batch must fit its buffer");
@@ -30,17 +34,29 @@ void em_queue_start(em_net *net)
 static em_chop plan_chunks(em_net *net, uint64_t size)
 {
     int threads = 1;
-    if (size >= EM_THREADED_MIN_BYTES && net->unreported <= THREADED_OUTSTANDING_MAX)
+    if (size >= EM_THREADED_MIN_BYTES && net->unreported <= THREADED_OUTSTANDING_MAX &&
+        !net->service.has_turn)
         threads = net->config.callbacks.threads(net->config.context);
     if (net->costs.cipher_seconds == 0)
         net->costs.cipher_seconds = em_chop_measure_cipher(net->config.cipher);
     return em_chop_plan(&net->costs, size, threads, net->config.chunk_bytes, net->unreported > 1);
 }
 
+static em_outgoing_queue *next_queue(em_peer *peer)
+{
+    return STAILQ_EMPTY(&peer->urgent) ? &peer->queued : &peer->urgent;
+}
+
+static bool can_seal_next(em_peer *peer)
+{
+    const em_outgoing *item = STAILQ_FIRST(next_queue(peer));
+    return item && (!peer->net->service.has_turn || item->payload || !item->message.packer);
+}
+
 static void fill_out(em_peer *peer)
 {
-    while (peer->out->end < BATCH_BYTES && em_queue_has_messages(peer)) {
-        em_outgoing_queue *queue = STAILQ_EMPTY(&peer->urgent) ? &peer->queued : &peer->urgent;
+    while (peer->out->end < BATCH_BYTES && can_seal_next(peer)) {
+        em_outgoing_queue *queue = next_queue(peer);
         em_outgoing *item = STAILQ_FIRST(queue);
         if (!item->started) {
             em_output_seal_envelope(peer, item);
@@ -71,7 +87,7 @@ bool em_queue_flush(em_peer *peer)
 {
     size_t sent = peer->out ? write_out(peer) : 0;
     while (!peer->out && em_queue_has_messages(peer)) {
-        if (sent >= EM_TURN_BYTES ||
+        if (sent >= EM_TURN_BYTES || !can_seal_next(peer) ||
             !(peer->out = em_buffer_take(&peer->net->buffers, EM_SENDING))) {
             em_queue_flush_later(peer);
             break;
@@ -123,10 +139,25 @@ bool em_queue_report_finished(em_net *net)
     return any;
 }
 
+static const uint8_t *pack_whole(const em_net *net, const em_message *message, uint8_t *out)
+{
+    for (size_t done = 0; done < message->size;)
+        done += net->config.callbacks.pack(net->config.context, message->packer, out + done,
+                                           message->size - done);
+    return out;
+}
+
 static em_outgoing *enqueue(em_peer *peer, em_envelope_type type, const em_message *message)
 {
-    em_outgoing *item = em_net_alloc(peer->net, sizeof *item + message->header_size);
+    bool packs_now = message->packer && message->size <= EM_FREE_EAGER_BYTES &&
+                     peer->net->unreported < PACKED_OUTSTANDING_MAX;
+    em_outgoing *item = em_net_alloc(peer->net, sizeof *item + message->header_size +
+                                                    (packs_now ? message->size : 0));
     *item = (em_outgoing){.message = *message, .type = type};
+    if (packs_now)
+        item->payload = pack_whole(peer->net, message, item->header + message->header_size);
+    else if (!message->packer)
+        item->payload = message->payload;
     if (message->header_size > 0)
         memcpy(item->header, message->header, message->header_size);
     item->message.header = item->header;

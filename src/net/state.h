@@ -6,6 +6,9 @@
 #ifndef EM_NET_STATE_H
 #define EM_NET_STATE_H
 
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdatomic.h>
 #include <sys/queue.h>
 
 #include "base/polled_time.h"
@@ -57,6 +60,7 @@ typedef struct em_outgoing {
     uint64_t offset;
     em_chop chop;
     STAILQ_ENTRY(em_outgoing) queue;
+    const uint8_t *payload; /* NULL if the `pack` callback has yet to make it */
     uint8_t header[];
 } em_outgoing;
 
@@ -95,6 +99,30 @@ typedef struct {
     em_peer **peers;  /* by rank */
 } em_known_job;
 
+/* One that the service thread has met, and that the program's next call is to report. */
+typedef struct {
+    enum { EM_NO_FAILURE, EM_OUT_OF_MEMORY, EM_PEER_FORGED, EM_PEER_LOST } kind;
+    const em_peer *peer;
+    int error_number;
+} em_held_failure;
+
+typedef struct {
+    pthread_mutex_t mutex; /* over the whole network */
+    int depth;             /* of the program's calls */
+    bool has_turn;         /* the mutex's holder is the thread, which must make no callback */
+    bool needs_timer;      /* the thread might not look again by itself */
+    unsigned seen_epoch;
+    double last_queued_send; /* a time of em_now_coarse(), or 0 after a poll */
+    em_held_failure failure;
+
+    atomic_int pause; /* in milliseconds */
+    atomic_bool is_lock_wanted, is_stopping;
+    int timer;
+    pid_t process; /* that has the thread, or 0 */
+    pthread_t thread;
+    jmp_buf on_failure;
+} em_service;
+
 struct em_net {
     em_net_config config;
     em_wire *wire;
@@ -104,7 +132,8 @@ struct em_net {
     bool in_progress;
     unsigned epoch; /* counts progress calls */
     em_polled_time polled;
-    double next_sweep;
+    double next_dial_sweep, next_watch_sweep;
+    em_service service;
 
     STAILQ_HEAD(, em_peer) due_peers;
     em_outgoing_queue finished; /* to report to the `sent` callback */

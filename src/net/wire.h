@@ -38,6 +38,11 @@ typedef struct {
     bool allow_ucx_tcp;      /* MPIR_CVAR_ENCRYPT_UCX_TCP: see docs/ucx.md */
 } em_wire_options;
 
+typedef enum {
+    EM_WAKE_FOR_ALL,
+    EM_WAKE_WITHOUT_MESSAGES /* not for bytes or an end on a stream that has been settled */
+} em_wake_for;
+
 typedef struct {
     const char *name;
 
@@ -72,7 +77,20 @@ typedef struct {
     /* True if the far host has been out of reach for longer than the timeout. Called at most once a
      * second. */
     bool (*is_dead)(em_stream *stream);
+
+    /* A wire may leave out these two, and a thread that waits for it then wakes on a timer. The
+     * first returns a descriptor that is readable while poll has something to report. Any thread
+     * may call it at any time. The second says that a stream's handshake is over. */
+    int (*descriptor)(const em_wire *wire, em_wake_for what);
+    void (*settle)(em_stream *stream);
 } em_wire_type;
+
+/* Returns -1 if the wire has none. */
+static inline int em_wire_descriptor(const em_wire_type *type, const em_wire *wire,
+                                     em_wake_for what)
+{
+    return type->descriptor ? type->descriptor(wire, what) : -1;
+}
 
 extern const em_wire_type em_wire_tcp;
 #ifdef HAVE_UCX

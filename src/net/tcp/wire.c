@@ -13,12 +13,14 @@
 
 #define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 #define EVENTS_MAX 64
+#define POLLERS 2
 
 /* The kernel lowers it to net.core.somaxconn. */
 #define ACCEPT_QUEUE INT_MAX
 
 typedef struct {
-    int listener, poller;
+    int listener;
+    int pollers[POLLERS]; /* by em_wake_for */
     int timeout_seconds;
     em_interfaces interfaces;
 } tcp_wire;
@@ -27,16 +29,39 @@ typedef struct {
     em_stream base;
     tcp_wire *wire;
     int fd;
-    bool awaits_room;
+    bool awaits_room, is_settled;
+    uint32_t events[POLLERS]; /* that each is watching for */
     em_liveness liveness;
 } tcp_stream;
 
-/* `stream` is NULL for the listener. */
-static int watch(const tcp_wire *wire, int fd, int operation, tcp_stream *stream)
+static int watch_for(tcp_stream *stream, em_wake_for poller, uint32_t events)
 {
-    struct epoll_event event = {.events = EPOLLIN | (stream && stream->awaits_room ? EPOLLOUT : 0),
-                                .data.ptr = stream};
-    return epoll_ctl(wire->poller, operation, fd, &event);
+    uint32_t before = stream->events[poller];
+    if (events == before)
+        return 0;
+    stream->events[poller] = events;
+    int operation = !before ? EPOLL_CTL_ADD : events ? EPOLL_CTL_MOD : EPOLL_CTL_DEL;
+    return epoll_ctl(stream->wire->pollers[poller], operation, stream->fd,
+                     &(struct epoll_event){.events = events, .data.ptr = stream});
+}
+
+static int watch(tcp_stream *stream)
+{
+    uint32_t room = stream->awaits_room ? EPOLLOUT : 0;
+    if (watch_for(stream, EM_WAKE_FOR_ALL, EPOLLIN | room) != 0)
+        return -1;
+    return watch_for(stream, EM_WAKE_WITHOUT_MESSAGES, stream->is_settled ? room : EPOLLIN | room);
+}
+
+static int watch_listener(tcp_wire *wire)
+{
+    for (int i = 0; i < POLLERS; i++) {
+        struct epoll_event event = {.events = EPOLLIN, .data.ptr = NULL};
+        if ((wire->pollers[i] = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
+            epoll_ctl(wire->pollers[i], EPOLL_CTL_ADD, wire->listener, &event) != 0)
+            return -1;
+    }
+    return 0;
 }
 
 static int listen_on(em_socket_address *address)
@@ -70,8 +95,7 @@ static int start_listening(tcp_wire *wire, const em_wire_options *options, em_ad
                        "every port from %d to %d is taken. Each rank on a host needs its own: "
                        "widen MPIR_CVAR_PORT_RANGE.",
                        options->port_low, options->port_high);
-    if (wire->listener < 0 || (wire->poller = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
-        watch(wire, wire->listener, EPOLL_CTL_ADD, NULL) != 0)
+    if (wire->listener < 0 || watch_listener(wire) != 0)
         return em_fail(error,
                        "cannot listen on %s: %s. Check MPIR_CVAR_PORT_RANGE, and the limit on file "
                        "descriptors (ulimit -n).",
@@ -85,8 +109,8 @@ static void tcp_stop(em_wire *base)
     tcp_wire *wire = (tcp_wire *)base;
     if (wire->listener >= 0)
         close(wire->listener);
-    if (wire->poller >= 0)
-        close(wire->poller);
+    for (int i = 0; i < POLLERS && wire->pollers[i] >= 0; i++)
+        close(wire->pollers[i]);
     em_interfaces_free(&wire->interfaces);
     free(wire);
 }
@@ -98,7 +122,8 @@ static em_wire *tcp_start(const em_wire_options *options, em_address *own, em_er
         em_fail(error, "out of memory for the tcp wire. Raise the limit (ulimit -v).");
         return NULL;
     }
-    *wire = (tcp_wire){.listener = -1, .poller = -1, .timeout_seconds = options->timeout_seconds};
+    *wire = (tcp_wire){
+        .listener = -1, .pollers = {-1, -1}, .timeout_seconds = options->timeout_seconds};
     if (em_interfaces_find(&wire->interfaces, options, error) == 0 &&
         start_listening(wire, options, own, error) == 0)
         return (em_wire *)wire;
@@ -111,17 +136,30 @@ static const char *tcp_interfaces(const em_wire *wire)
     return ((const tcp_wire *)wire)->interfaces.names;
 }
 
+static void tcp_close(em_stream *base)
+{
+    tcp_stream *stream = (tcp_stream *)base;
+    /* A forked child may share the socket, and then closing alone would not unregister it. */
+    for (int i = 0; i < POLLERS; i++)
+        watch_for(stream, i, 0);
+    close(stream->fd);
+    free(stream);
+}
+
 static em_stream *adopt(tcp_wire *wire, int fd, bool is_connecting)
 {
     em_socket_watch(fd, wire->timeout_seconds);
     tcp_stream *stream = malloc(sizeof *stream);
-    if (stream) {
-        *stream = (tcp_stream){.wire = wire, .fd = fd, .awaits_room = is_connecting};
-        if (watch(wire, fd, EPOLL_CTL_ADD, stream) == 0)
-            return &stream->base;
+    if (!stream) {
+        close(fd);
+        return NULL;
     }
-    free(stream);
-    close(fd);
+    *stream = (tcp_stream){.wire = wire, .fd = fd, .awaits_room = is_connecting};
+    if (watch(stream) == 0)
+        return &stream->base;
+    int error_number = errno;
+    tcp_close(&stream->base);
+    errno = error_number;
     return NULL;
 }
 
@@ -153,15 +191,6 @@ static em_stream *tcp_accept(em_wire *base)
     return fd < 0 ? NULL : adopt(wire, fd, false);
 }
 
-static void tcp_close(em_stream *base)
-{
-    tcp_stream *stream = (tcp_stream *)base;
-    /* A forked child may share the socket, and then closing alone would not unregister it. */
-    epoll_ctl(stream->wire->poller, EPOLL_CTL_DEL, stream->fd, NULL);
-    close(stream->fd);
-    free(stream);
-}
-
 static bool would_block(void)
 {
     return errno == EAGAIN || errno == EINTR;
@@ -178,7 +207,7 @@ static ssize_t tcp_send(em_stream *base, const void *bytes, size_t size)
     bool is_short = sent != (ssize_t)size;
     if (stream->awaits_room != is_short) {
         stream->awaits_room = is_short;
-        if (watch(stream->wire, stream->fd, EPOLL_CTL_MOD, stream) != 0)
+        if (watch(stream) != 0)
             return -1;
     }
     return sent < 0 ? 0 : sent;
@@ -197,7 +226,7 @@ static ssize_t tcp_receive(em_stream *base, void *bytes, size_t size)
 static int tcp_poll(em_wire *wire, em_stream **ready, int capacity)
 {
     struct epoll_event events[EVENTS_MAX];
-    int count = epoll_wait(((tcp_wire *)wire)->poller, events,
+    int count = epoll_wait(((tcp_wire *)wire)->pollers[EM_WAKE_FOR_ALL], events,
                            capacity < EVENTS_MAX ? capacity : EVENTS_MAX, 0);
     for (int i = 0; i < count; i++)
         ready[i] = events[i].data.ptr;
@@ -208,6 +237,18 @@ static bool tcp_is_dead(em_stream *base)
 {
     tcp_stream *stream = (tcp_stream *)base;
     return em_socket_is_dead(&stream->liveness, stream->fd, stream->wire->timeout_seconds);
+}
+
+static int tcp_descriptor(const em_wire *wire, em_wake_for what)
+{
+    return ((const tcp_wire *)wire)->pollers[what];
+}
+
+static void tcp_settle(em_stream *base)
+{
+    tcp_stream *stream = (tcp_stream *)base;
+    stream->is_settled = true;
+    watch(stream);
 }
 
 const em_wire_type em_wire_tcp = {.name = "tcp",
@@ -221,4 +262,6 @@ const em_wire_type em_wire_tcp = {.name = "tcp",
                                   .send = tcp_send,
                                   .receive = tcp_receive,
                                   .poll = tcp_poll,
-                                  .is_dead = tcp_is_dead};
+                                  .is_dead = tcp_is_dead,
+                                  .descriptor = tcp_descriptor,
+                                  .settle = tcp_settle};

@@ -13,6 +13,7 @@
  *   transfer   in the middle of a large message
  *   finalize   before MPI_Finalize
  */
+#include <errno.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -27,6 +28,7 @@
 
 static const char *moment;
 static int rank;
+static _Atomic bool has_started;
 static unsigned char out[LARGE], in[LARGE];
 
 static bool is_moment(const char *name)
@@ -34,8 +36,7 @@ static bool is_moment(const char *name)
     return strcmp(moment, name) == 0;
 }
 
-/* These two replace the C library's: the tcp wire calls one, and UCX the other. */
-int accept4(int listener, void *address, void *size, int flags)
+static int accept_or_stop(int listener, void *address, void *size, int flags)
 {
     static bool has_stopped;
     if (is_moment("accept") && rank == 2 && !has_stopped) {
@@ -46,9 +47,19 @@ int accept4(int listener, void *address, void *size, int flags)
     return (int)syscall(SYS_accept4, listener, address, size, flags);
 }
 
+/* These two replace the C library's: the tcp wire calls one, and UCX the other. */
+int accept4(int listener, void *address, void *size, int flags)
+{
+    /* The service thread would answer during the pause. */
+    errno = EAGAIN;
+    if (is_moment("answer") && has_started && access("go", F_OK) != 0)
+        return -1;
+    return accept_or_stop(listener, address, size, flags);
+}
+
 int accept(int listener, void *address, void *size)
 {
-    return accept4(listener, address, size, 0);
+    return accept_or_stop(listener, address, size, 0);
 }
 
 static void await_file(const char *name)
@@ -116,6 +127,7 @@ int main(int argc, char **argv)
     rank = host[strlen("host")] - '1';
     pause_at("init");
     MPI_Init(NULL, NULL);
+    has_started = true;
     pause_at("contact");
     exchange(1);
     if (is_moment("idle")) {
