@@ -3,6 +3,7 @@
 
 #include "job/wait.h"
 #include "mpid/fixes/deferred_free.h"
+#include "mpid/sealed/async.h"
 
 /* A poll of the network is a system call, many times the cost of a poll of shared memory. */
 #define CALLS_PER_POLL_WHILE_BUSY 16
@@ -17,6 +18,7 @@ void em_progress_start(void)
 
 int em_am_progress(int *made_progress)
 {
+    em_async_note_poll();
     unsigned calls_per_poll = calls_per_poll_while_idle;
     if (*made_progress)
         calls_per_poll = MPL_MAX(calls_per_poll, CALLS_PER_POLL_WHILE_BUSY);
