@@ -79,15 +79,15 @@ typedef struct {
     bool (*is_dead)(em_stream *stream);
 
     /* A wire may leave out these two, and a thread that waits for it then wakes on a timer. The
-     * first returns a descriptor that is readable while poll has something to report. Any thread
-     * may call it at any time. The second says that a stream's handshake is over. */
-    int (*descriptor)(const em_wire *wire, em_wake_for what);
+     * first returns a descriptor that is readable, from the next poll on, while poll has something
+     * to report. Any thread may call it at any time. The second says that a stream's handshake is
+     * over. */
+    int (*descriptor)(em_wire *wire, em_wake_for what);
     void (*settle)(em_stream *stream);
 } em_wire_type;
 
 /* Returns -1 if the wire has none. */
-static inline int em_wire_descriptor(const em_wire_type *type, const em_wire *wire,
-                                     em_wake_for what)
+static inline int em_wire_descriptor(const em_wire_type *type, em_wire *wire, em_wake_for what)
 {
     return type->descriptor ? type->descriptor(wire, what) : -1;
 }

@@ -1,8 +1,13 @@
-/* The tcp wire: one non-blocking socket per stream, under epoll. */
+/* The tcp wire: one non-blocking socket per stream, under epoll.
+ *
+ * Epoll adds about a twentieth to a small message's time. So a stream that has had most of the
+ * recent traffic becomes the favourite: it leaves the epoll set, and is polled beside it. */
 #include "net/wire.h"
 
 #include <errno.h>
 #include <limits.h>
+#include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -15,40 +20,53 @@
 #define EVENTS_MAX 64
 #define POLLERS 2
 
+/* How many reports a stream must be ahead of all others together to become the favourite. */
+#define FAVOURITE_LEAD 64
+
 /* The kernel lowers it to net.core.somaxconn. */
 #define ACCEPT_QUEUE INT_MAX
+
+typedef struct tcp_stream tcp_stream;
 
 typedef struct {
     int listener;
     int pollers[POLLERS]; /* by em_wake_for */
     int timeout_seconds;
     em_interfaces interfaces;
+
+    tcp_stream *leader; /* in a majority vote of the reports */
+    int lead;
+    tcp_stream *favourite;   /* the leader, or NULL */
+    atomic_bool has_sleeper; /* who needs every stream in the epoll set */
 } tcp_wire;
 
-typedef struct {
+struct tcp_stream {
     em_stream base;
     tcp_wire *wire;
     int fd;
     bool awaits_room, is_settled;
     uint32_t events[POLLERS]; /* that each is watching for */
     em_liveness liveness;
-} tcp_stream;
+};
 
 static int watch_for(tcp_stream *stream, em_wake_for poller, uint32_t events)
 {
     uint32_t before = stream->events[poller];
     if (events == before)
         return 0;
-    stream->events[poller] = events;
     int operation = !before ? EPOLL_CTL_ADD : events ? EPOLL_CTL_MOD : EPOLL_CTL_DEL;
-    return epoll_ctl(stream->wire->pollers[poller], operation, stream->fd,
-                     &(struct epoll_event){.events = events, .data.ptr = stream});
+    if (epoll_ctl(stream->wire->pollers[poller], operation, stream->fd,
+                  &(struct epoll_event){.events = events, .data.ptr = stream}) != 0)
+        return -1;
+    stream->events[poller] = events;
+    return 0;
 }
 
 static int watch(tcp_stream *stream)
 {
     uint32_t room = stream->awaits_room ? EPOLLOUT : 0;
-    if (watch_for(stream, EM_WAKE_FOR_ALL, EPOLLIN | room) != 0)
+    if (watch_for(stream, EM_WAKE_FOR_ALL,
+                  stream == stream->wire->favourite ? 0 : EPOLLIN | room) != 0)
         return -1;
     return watch_for(stream, EM_WAKE_WITHOUT_MESSAGES, stream->is_settled ? room : EPOLLIN | room);
 }
@@ -139,6 +157,10 @@ static const char *tcp_interfaces(const em_wire *wire)
 static void tcp_close(em_stream *base)
 {
     tcp_stream *stream = (tcp_stream *)base;
+    if (stream == stream->wire->leader) {
+        stream->wire->leader = stream->wire->favourite = NULL;
+        stream->wire->lead = 0;
+    }
     /* A forked child may share the socket, and then closing alone would not unregister it. */
     for (int i = 0; i < POLLERS; i++)
         watch_for(stream, i, 0);
@@ -223,14 +245,63 @@ static ssize_t tcp_receive(em_stream *base, void *bytes, size_t size)
     return got < 0 && would_block() ? 0 : got;
 }
 
-static int tcp_poll(em_wire *wire, em_stream **ready, int capacity)
+/* If the kernel has no room for it in the epoll set, it stays the favourite. */
+static void demote_favourite(tcp_wire *wire)
 {
+    tcp_stream *stream = wire->favourite;
+    wire->favourite = NULL;
+    if (watch(stream) != 0)
+        wire->favourite = stream;
+}
+
+static void vote_for(tcp_wire *wire, tcp_stream *stream)
+{
+    if (wire->lead == 0 && !wire->favourite)
+        wire->leader = stream;
+    if (stream == wire->leader)
+        wire->lead += wire->lead < FAVOURITE_LEAD;
+    else
+        wire->lead -= wire->lead > 0;
+}
+
+static void choose_favourite(tcp_wire *wire)
+{
+    bool has_sleeper = atomic_load_explicit(&wire->has_sleeper, memory_order_relaxed);
+    if (wire->favourite && (wire->lead == 0 || has_sleeper)) {
+        demote_favourite(wire);
+    } else if (!wire->favourite && wire->leader && wire->lead == FAVOURITE_LEAD && !has_sleeper) {
+        wire->favourite = wire->leader;
+        watch(wire->favourite);
+    }
+}
+
+/* Sets `others` if the epoll set has something to report. */
+static bool poll_favourite(const tcp_wire *wire, bool *others)
+{
+    const tcp_stream *stream = wire->favourite;
+    struct pollfd sources[] = {{stream->fd, stream->awaits_room ? POLLIN | POLLOUT : POLLIN, 0},
+                               {wire->pollers[EM_WAKE_FOR_ALL], POLLIN, 0}};
+    poll(sources, 2, 0);
+    *others = sources[1].revents != 0;
+    return sources[0].revents != 0;
+}
+
+static int tcp_poll(em_wire *base, em_stream **ready, int capacity)
+{
+    tcp_wire *wire = (tcp_wire *)base;
+    choose_favourite(wire);
+    int count = 0;
+    bool others = true;
+    if (wire->favourite && poll_favourite(wire, &others))
+        ready[count++] = &wire->favourite->base;
     struct epoll_event events[EVENTS_MAX];
-    int count = epoll_wait(((tcp_wire *)wire)->pollers[EM_WAKE_FOR_ALL], events,
-                           capacity < EVENTS_MAX ? capacity : EVENTS_MAX, 0);
+    int room = capacity - count < EVENTS_MAX ? capacity - count : EVENTS_MAX;
+    int found = others ? epoll_wait(wire->pollers[EM_WAKE_FOR_ALL], events, room, 0) : 0;
+    for (int i = 0; i < found; i++)
+        ready[count++] = events[i].data.ptr;
     for (int i = 0; i < count; i++)
-        ready[i] = events[i].data.ptr;
-    return count < 0 ? 0 : count;
+        vote_for(wire, (tcp_stream *)ready[i]);
+    return count;
 }
 
 static bool tcp_is_dead(em_stream *base)
@@ -239,9 +310,12 @@ static bool tcp_is_dead(em_stream *base)
     return em_socket_is_dead(&stream->liveness, stream->fd, stream->wire->timeout_seconds);
 }
 
-static int tcp_descriptor(const em_wire *wire, em_wake_for what)
+static int tcp_descriptor(em_wire *base, em_wake_for what)
 {
-    return ((const tcp_wire *)wire)->pollers[what];
+    tcp_wire *wire = (tcp_wire *)base;
+    if (what == EM_WAKE_FOR_ALL)
+        wire->has_sleeper = true;
+    return wire->pollers[what];
 }
 
 static void tcp_settle(em_stream *base)
