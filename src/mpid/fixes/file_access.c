@@ -7,7 +7,6 @@
 #include "mpid/fixes/signature.h"
 
 #include <aio.h>
-#include <mpir_ext.h>
 
 void em_access_hold_type(MPI_Datatype type)
 {

@@ -4,8 +4,6 @@
 #include "job/mpich.h"
 #include "mpid/fixes/signature.h"
 
-#include <mpir_ext.h>
-
 em_section em_section_simplified(em_section section)
 {
     em_section simple = {.first_cell = section.first_cell, .cell_size = section.cell_size};

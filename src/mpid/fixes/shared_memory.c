@@ -1,6 +1,5 @@
 #include "mpid/fixes/shared_memory.h"
 
-#include <mpidu_init_shm.h>
 #include <pthread.h>
 
 #include "job/abort.h"
