@@ -2,6 +2,7 @@
 
 #include <json.h>
 
+#include "base/hex.h"
 #include "crypto/secret.h"
 #include "job/abort.h"
 #include "job/directory.h"
@@ -61,9 +62,7 @@ static void check_setting(const char *setting, const char *value)
 static void hear_from_parent(uint8_t job_value[EM_JOB_VALUE_BYTES])
 {
     const char *note = em_tree_receive_from_parent(em_tree_poll_network);
-    char hex[HEX_DIGITS + 1];
-    MPL_strncpy(hex, note, sizeof hex);
-    MPIR_Assertp(MPL_hex_decode(EM_JOB_VALUE_BYTES, hex, job_value) == 0);
+    MPIR_Assertp(em_hex_decode(job_value, EM_JOB_VALUE_BYTES, note, strnlen(note, HEX_DIGITS)));
     struct json_object *theirs = json_tokener_parse(note + HEX_DIGITS);
     MPIR_Assertp(json_object_is_type(theirs, json_type_object));
     json_object_object_foreach(theirs, setting, value)
@@ -74,7 +73,7 @@ static void hear_from_parent(uint8_t job_value[EM_JOB_VALUE_BYTES])
 static void tell_children(const uint8_t job_value[EM_JOB_VALUE_BYTES])
 {
     char note[EM_HEADER_MAX_BYTES];
-    MPL_hex_encode(EM_JOB_VALUE_BYTES, job_value, note);
+    em_hex_encode(note, job_value, EM_JOB_VALUE_BYTES);
     snprintf(note + HEX_DIGITS, sizeof note - HEX_DIGITS, "%s",
              json_object_to_json_string_ext(settings, JSON_C_TO_STRING_PLAIN));
     em_tree_send_down(note, em_tree_poll_network);
@@ -83,7 +82,7 @@ static void tell_children(const uint8_t job_value[EM_JOB_VALUE_BYTES])
 void em_agreement_run(void)
 {
     if (MPIR_Process.size > 1) {
-        uint8_t job_value[EM_JOB_VALUE_BYTES];
+        uint8_t job_value[EM_JOB_VALUE_BYTES] = {0};
         if (MPIR_Process.rank == 0)
             em_random(job_value, sizeof job_value);
         else

@@ -4,6 +4,7 @@
 #include <json.h>
 #include <pthread.h>
 
+#include "base/hex.h"
 #include "crypto/secret.h"
 #include "job/audit_file.h"
 #include "job/audit_path.h"
@@ -136,7 +137,7 @@ static int open_file(void)
 static void tell_proxy(void)
 {
     char hex[2 * PATH_MAX + 1];
-    MPL_hex_encode((int)strlen(path.text), path.text, hex);
+    em_hex_encode(hex, (const uint8_t *)path.text, strlen(path.text));
     dprintf(proxy_socket, EM_AUDIT_COMMAND "%d %s %s\n", MPIR_Process.rank, id, hex);
 }
 

@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/utf8.h"
 #include "crypto/secret.h"
 
 /* Far more than the names of all hosts take. */
@@ -44,32 +45,15 @@ void em_audit_set_outcome(struct json_object *report, em_outcome outcome, const 
     json_object_object_add(report, "finished", now_if(outcome == EM_OUTCOME_COMPLETED));
 }
 
-/* Returns the size of the UTF-8 character that `text` begins with, or 0 if it is none. */
-static int character_size(const unsigned char *text)
-{
-    static const uint32_t least_of_size[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (text[0] < 0x80)
-        return 1;
-    int size = text[0] < 0xc0 || text[0] > 0xf4 ? 0 : 2 + (text[0] >= 0xe0) + (text[0] >= 0xf0);
-    uint32_t code = text[0] & (0x7f >> size);
-    for (int i = 1; i < size; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3f);
-    }
-    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code >= least_of_size[size] && code <= 0x10ffff && !is_surrogate ? size : 0;
-}
-
 int em_audit_write_and_close(FILE *out, struct json_object *report)
 {
     const char *text = json_object_to_json_string_ext(
         report, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE);
     /* json-c passes on any byte, but JSON is UTF-8. Other bytes become the text \xNN. */
     for (const unsigned char *next = (const unsigned char *)text; next && *next;) {
-        int size = character_size(next);
+        size_t size = em_utf8_length(next);
         if (size > 0)
-            fwrite(next, 1, (size_t)size, out);
+            fwrite(next, 1, size, out);
         else
             fprintf(out, "\\\\x%02x", *next);
         next += size > 0 ? size : 1;

@@ -1,5 +1,6 @@
 #include "job/directory.h"
 
+#include "base/hex.h"
 #include "job/mpich.h"
 #include "net/location.h"
 
@@ -22,8 +23,8 @@ void em_directory_put(const char *name, const void *bytes, size_t size)
     for (size_t offset = 0; offset <= size; offset += PART_BYTES) {
         char key[KEY_BYTES], value[2 * PART_BYTES + 2] = "x";
         make_key(key, name, MPIR_Process.rank, offset);
-        MPL_hex_encode((int)MPL_MIN(PART_BYTES, size - offset), (const char *)bytes + offset,
-                       value + 1);
+        em_hex_encode(value + 1, (const uint8_t *)bytes + offset,
+                      MPL_MIN(PART_BYTES, size - offset));
         has_failed |= MPIR_pmi_kvs_put(key, value) != MPI_SUCCESS;
     }
 }
@@ -46,8 +47,10 @@ size_t em_directory_get(const char *name, int rank, void *bytes, size_t capacity
         make_key(key, name, rank, size);
         if (MPIR_pmi_kvs_get(rank, key, value, sizeof value - 1) != MPI_SUCCESS || !value[0])
             return 0;
-        part = strspn(value + 1, "0123456789ABCDEFabcdef") / 2;
-        if (size + part > capacity || MPL_hex_decode((int)part, value + 1, (char *)bytes + size))
+        size_t digits = strlen(value + 1);
+        part = digits / 2;
+        if (size + part > capacity ||
+            !em_hex_decode((uint8_t *)bytes + size, part, value + 1, digits))
             return 0;
     }
     return size;

@@ -1,11 +1,5 @@
 #include "job/mpich.h"
-
-static MPI_Aint size_of(MPI_Datatype type)
-{
-    MPI_Aint size;
-    MPIR_Datatype_get_size_macro(type, size);
-    return size;
-}
+#include "mpid/fixes/signature.h"
 
 static MPI_Aint extent_of(MPI_Datatype type)
 {
@@ -16,7 +10,7 @@ static MPI_Aint extent_of(MPI_Datatype type)
 
 bool em_type_is_empty(MPI_Datatype type)
 {
-    return size_of(type) == 0;
+    return em_in_bytes(type) == 0;
 }
 
 MPI_Aint em_total_count(const MPI_Aint counts[], int ranks)
@@ -42,8 +36,8 @@ MPI_Aint em_rooted_bytes(const MPIR_Comm *comm, int root, MPI_Aint root_count,
     if (root == MPI_PROC_NULL)
         return 0;
     if (root == MPI_ROOT || (root == comm->rank && comm->comm_kind == MPIR_COMM_KIND__INTRACOMM))
-        return root_count * size_of(root_type) * comm->remote_size;
-    return count * size_of(type) * comm->local_size;
+        return root_count * em_in_bytes(root_type) * comm->remote_size;
+    return count * em_in_bytes(type) * comm->local_size;
 }
 
 int em_neighbor_to_receive(MPIR_Comm *comm, int turn)
@@ -65,7 +59,7 @@ int em_allgatherv_ring_of_bytes(const void *input, MPI_Aint input_count, MPI_Dat
                                 MPIR_Sched_t schedule)
 {
     int ranks = comm->local_size, contiguous;
-    MPI_Aint size = size_of(type), extent = extent_of(type), lowest, span;
+    MPI_Aint size = em_in_bytes(type), extent = extent_of(type), lowest, span;
     MPIR_Datatype_is_contig(type, &contiguous);
     MPIR_Type_get_true_extent_impl(type, &lowest, &span);
 

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <pthread.h>
 
+#include "base/hex.h"
 #include "job/audit_file.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -29,11 +30,11 @@ static void note_end_of_rank_0(void)
 
 static void remember(const char *new_id, const char *path_in_hex)
 {
-    size_t size = strlen(path_in_hex) / 2;
+    size_t digits = strlen(path_in_hex), size = digits / 2;
     pthread_mutex_lock(&lock);
     memcpy(id, new_id, EM_AUDIT_ID_DIGITS);
     memset(path, 0, sizeof path);
-    if (size >= sizeof path || MPL_hex_decode((int)size, path_in_hex, path) != 0)
+    if (size >= sizeof path || !em_hex_decode((uint8_t *)path, size, path_in_hex, digits))
         path[0] = '\0';
     pthread_mutex_unlock(&lock);
 }
