@@ -321,7 +321,7 @@ def test_tune_writes_the_winners_and_jobs_follow_them(cluster):
     assert "] 100%" in job.errors
 
     def rules(nodes, ranks, large, **more):
-        layout = {"max_nodes": nodes, "max_ranks_per_node": ranks} | more
+        layout = {"collective": "allreduce", "max_nodes": nodes, "max_ranks_per_node": ranks} | more
         return [layout | {"max_bytes": 400, "algorithm": "ring"}, layout | {"algorithm": large}]
 
     expected = rules(1, 2, "sl-a")
