@@ -14,7 +14,7 @@ typedef enum {
     SWAP,      /* with the frame `argument` places later */
     STALE,     /* sends the frame `argument` places earlier in its place */
     DROP,
-    SHORTEN, /* leaves out the frame's last byte */
+    SHORTEN, /* leaves out the frame's last bytes */
     CUT      /* sends half the frame, then closes */
 } fault_action;
 
@@ -25,6 +25,9 @@ static struct {
 } fault;
 
 #define FRAMES_MAX 128
+
+/* So many that what follows cannot match them by chance, and make the frame whole again. */
+#define SHORTEN_BYTES 8
 
 typedef struct {
     size_t size;
@@ -85,7 +88,7 @@ static inline void commit_fault(void)
     }
     if (fault.action == REPLAY)
         pass_frame(fault.frame);
-    altered.size -= fault.action == SHORTEN;
+    altered.size -= fault.action == SHORTEN ? SHORTEN_BYTES : 0;
     altered.size -= fault.action == CUT ? (altered.size - start) / 2 : 0;
 }
 
