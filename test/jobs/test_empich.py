@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from algorithms import algorithms, start_alone
 from exchanging import call
 from harness import STAGE, STOCK, Cluster, program
 
@@ -74,6 +75,11 @@ def test_lost_output_is_a_failure():
         ("tune", "-o FILE"),
         ("tune table.json", "after -o"),
         ("tune -o table.json -s 0,8", "0 bytes"),
+        (
+            "tune -o table.json -c scan,gatherv",
+            "unknown collective 'gatherv'; use any of allreduce,",
+        ),
+        ("tune -o table.json -c scan --hear", "--hear is for allreduce"),
     ],
 )
 def test_mistakes_are_named(words, message):
@@ -311,29 +317,69 @@ def test_bench_with_nothing_to_time_fails():
     assert "two ranks" in done.stderr
 
 
-def test_tune_writes_the_winners_and_jobs_follow_them(cluster):
+def tune(cluster, layout, *words, env=None, rigged=True):
+    """Returns the job, the table's rules, and each collective's races, changes and noisy races."""
+    table = cluster.folder / "table.json"
+    options = preload("rigged_clock") if rigged else []
+    job = cluster.mpiexec(EMPICH, layout, "tune", "-o", table, *words, options=options, env=env)
+    rows = re.findall(r"^([-a-z]+) +(\d+) +(\d+) +(\d+)$", job.output, re.MULTILINE)
+    written = json.loads(table.read_text())
+    assert written["version"] == 2
+    return job, written["rules"], {name: tuple(map(int, counts)) for name, *counts in rows}
+
+
+def choice(rules, nodes, ranks, size, operation="float-sum"):
+    call = {"max_nodes": nodes, "max_ranks_per_node": ranks, "max_bytes": size}
+    for rule in rules:
+        fits = all(value <= rule.get(key, value) for key, value in call.items())
+        if fits and rule.get("operation", operation) == operation:
+            return rule["algorithm"]
+    return "built-in"
+
+
+@pytest.mark.parametrize("hear", [[], ["--hear"]], ids=["sealed", "hear"])
+def test_tune_writes_the_winners_and_jobs_follow_them(cluster, hear):
     table = cluster.folder / "my table.json"
     table.write_text("old")
-    link = cluster.folder / "link"
-    link.symlink_to(table)
-    words = ["tune", "-o", link, "--sizes", "1600,8,100"]
-    job = cluster.mpiexec(EMPICH, [2, 1], *words, options=preload("rigged_clock"))
-    assert "] 100%" in job.errors
-
-    def rules(nodes, ranks, large, **more):
-        layout = {"collective": "allreduce", "max_nodes": nodes, "max_ranks_per_node": ranks} | more
-        return [layout | {"max_bytes": 400, "algorithm": "ring"}, layout | {"algorithm": large}]
-
-    expected = rules(1, 2, "sl-a")
-    for ranks in (1, 2):
-        expected += rules(2, ranks, "hear", operation="integer-sum") + rules(2, ranks, "sl-a")
-    assert json.loads(table.read_text())["rules"][: len(expected)] == expected
+    (cluster.folder / "table.json").symlink_to(table)
+    job, rules, _ = tune(cluster, [2, 1], "-c", "allreduce", "--sizes", "1800,8,200", *hear)
+    assert "] 100%" in job.errors and "was too noisy" not in job.output
+    chosen = [choice(rules, 2, 2, size) for size in (1, 600, 601, 3600, 3601)]
+    assert chosen == ["ring", "ring", "sl-a", "sl-a", "built-in"]
+    assert choice(rules, 1, 2, 1800, "integer-sum") == "sl-a"
+    assert choice(rules, 2, 2, 1800, "integer-sum") == ("hear" if hear else "sl-a")
+    assert choice(rules, 3, 1, 8) == "built-in"
 
     env = {"MPIR_CVAR_ENCRYPT_TUNING_FILE": table, "MPIR_CVAR_ENCRYPT_REPORT": 1}
     words = ["bench", "-s", "8,2000", "-t", "int", *BRIEFLY, "allreduce"]
     report = cluster.mpiexec(EMPICH, [2, 1], *words, env=env).text
     assert re.search(r"\bring\b", report)
-    assert re.search(r"\bhear\b", report)
+    assert bool(re.search(r"\bhear\b", report)) == bool(hear)
+
+
+def test_tune_counts_the_size_of_a_block_and_overrides_what_is_forced(cluster):
+    env = {"MPIR_CVAR_ENCRYPT_ALGORITHMS": "gather=direct,barrier=sl-a"}
+    _, rules, tallies = tune(cluster, [2, 2], "--collectives", " Gather", "-s", "3200", env=env)
+    assert [tuple(rule.values()) for rule in rules] == [
+        ("gather", 1, 2, 3200, "mpich"),
+        ("gather", 2, 1, 3200, "mpich"),
+        ("gather", 2, 2, 1600, "mpich"),
+    ]
+    assert list(tallies) == ["gather"] and tallies["gather"][::2] == (3, 0)
+
+
+def test_tune_says_when_it_is_too_noisy_and_changes_nothing(cluster):
+    job, _, tallies = tune(cluster, [1, 1], "-c", "gather", "-s", "8,1K", env={"NOISY": 1})
+    assert tallies == {"gather": (2, 0, 2)}
+    assert "too noisy to decide 2 of 2 races" in job.output
+
+
+def test_tune_covers_every_collective(cluster):
+    _, rules, tallies = tune(cluster, [2], "-s", "100", "-T", "0.00001", rigged=False)
+    assert {rule["collective"] for rule in rules} == set(tallies) == {"allreduce", *algorithms()}
+    assert all(races == 1 for races, _, _ in tallies.values())
+    table = str(cluster.folder / "table.json")
+    assert start_alone(MPIR_CVAR_ENCRYPT_TUNING_FILE=table).returncode == 0
 
 
 def test_tune_keeps_the_old_table_when_it_fails(cluster):
@@ -342,7 +388,7 @@ def test_tune_keeps_the_old_table_when_it_fails(cluster):
     spoilt = {"options": preload("spoil_results"), "check": False}
     job = cluster.mpiexec(EMPICH, [1, 1], "tune", "-o", table, *BRIEFLY, **spoilt)
     assert job.status != 0
-    assert "wrong sum" in job.errors
+    assert "wrong allreduce" in job.errors
     assert "under mpiexec" in empich("tune", "-o", table).stderr
     assert [path.read_text() for path in cluster.folder.glob("table*")] == ["old"]
 

@@ -1,17 +1,21 @@
-/* From winners to rules, and from rules to a file. */
+/* From the winners of races to a table's rules. */
 #ifndef EM_TOOLS_TUNE_RULES_H
 #define EM_TOOLS_TUNE_RULES_H
 
-#include "tools/tune/winners.h"
+#include "mpi/coll/encrypted/tuning/table.h"
 
-/* Appends the rules for one layout, from the winners at `count` rising sizes. */
-void em_tune_add_rules(em_table *table, em_table_key layout, const size_t *sizes,
-                       const em_winners *winners, int count);
+#define EM_KEEP_BUILT_IN EM_ALGORITHM_COUNT
 
-/* Each returns 0, or -1 with the cause. The first changes nothing. The second appends the built-in
- * rules, and replaces `path` only with a complete file. */
-EM_MUST_CHECK int em_tune_check_output(const char *path, em_error *error);
-EM_MUST_CHECK int em_tune_save(em_table *table, const char *comment, const char *path,
-                               em_error *error);
+/* What won at one size, which is counted as a table counts it. */
+typedef struct {
+    uint64_t bytes;
+    em_algorithm_id any; /* or EM_KEEP_BUILT_IN */
+    bool hear_for_integers, hear_for_floats;
+} em_winners;
+
+/* Appends a family's rules for one layout, from the winners at `count` rising sizes. `built_in` is
+ * complete. */
+void em_tune_add_rules(em_table *table, const em_table *built_in, em_family family,
+                       em_table_key layout, const em_winners *winners, int count);
 
 #endif

@@ -1,4 +1,4 @@
-/* `empich tune`: times the allreduce algorithms and writes a tuning table. */
+/* `empich tune`: times the collectives' algorithms and writes a tuning table. */
 #ifndef EM_TOOLS_TUNE_TUNE_H
 #define EM_TOOLS_TUNE_TUNE_H
 
