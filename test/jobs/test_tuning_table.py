@@ -1,12 +1,14 @@
-"""The built-in table against the cost model and the paper, and what the reader makes of files."""
+"""The built-in table against the cost model and the paper, and what is made of files and settings."""
 
 import json
 import math
 import re
-import subprocess
 
 import pytest
-from harness import ROOT, program
+from algorithms import SETTING, start_alone
+from harness import ROOT, STAGE, program
+
+DATA = ROOT / "test/data"
 
 # Microseconds: a step, a byte through one leader, hearing from a neighbour, and reducing a byte.
 STEP, BYTE, NEIGHBOUR, REDUCE = 3, 0.002, 0.3, 0.0001
@@ -56,13 +58,11 @@ def test_table_follows_the_model_on_large_nodes():
 
 
 def load(path):
-    command = [program("allreduce_limits"), "one", "1"]
-    env = {"MPIR_CVAR_ENCRYPT_TUNING_FILE": str(path)}
-    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=30, check=False)
+    return start_alone(MPIR_CVAR_ENCRYPT_TUNING_FILE=str(path))
 
 
-def table(*rules):
-    return json.dumps({"version": 1, "rules": rules}).encode()
+def table(*rules, version=1):
+    return json.dumps({"version": version, "rules": rules}).encode()
 
 
 ANY = {"algorithm": "rd"}
@@ -87,6 +87,15 @@ ANY = {"algorithm": "rd"}
         (table(ANY | {"max_nodes": -1}, ANY), "rule 1: max_nodes is -1"),
         (table(ANY | {"operation": "\033[2J"}, ANY), r'rule 1: unknown operation "\u001b[2J"'),
         (table(ANY | {"max_nodes": 4}), "rule 1: the last rule must fit every call"),
+        (table(ANY | {"collective": "allreduce"}), 'names a collective, so "version" must be 2'),
+        (
+            table({"algorithm": "chain"}, version=2),
+            'algorithm "chain"; for allreduce, use one of rd',
+        ),
+        (table(ANY | {"collective": "scan"}, version=2), 'algorithm "rd"; for scan, use one of'),
+        (table({"collective": "scan"}, version=2), 'it needs an "algorithm", one of sl-rd'),
+        (table(ANY | {"collective": "gatherv"}, version=2), 'collective "gatherv"; use one of all'),
+        (table(ANY, ANY | {"collective": ["scan"]}, version=2), "rule 2: unknown collective ["),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -105,3 +114,83 @@ def test_table_as_people_save_it(tmp_path):
     )
     (tmp_path / "table.json").write_bytes(text.encode())
     assert load(tmp_path / "table.json").returncode == 0
+
+
+def allreduce_algorithms(cluster, sample, layout, *options):
+    env = {"MPIR_CVAR_ENCRYPT_TUNING_FILE": DATA / sample, "MPIR_CVAR_ENCRYPT_REPORT": 1}
+    words = ["bench", "--time", "0.0001", *options, "allreduce"]
+    job = cluster.mpiexec(STAGE / "bin/empich", layout, *words, env=env)
+    calls = re.search(r"allreduce calls: (.*)", job.errors)[1]
+    return set(re.findall(r"([-a-z]+) \d+", calls))
+
+
+def messages(cluster, env, *cases):
+    """Between two hosts of two ranks, for each collective, setting and size of a block."""
+    words = [word for case in cases for word in case]
+    cluster.mpiexec("collective_costs", [2, 2], 0, *words, env=env)
+    ranks = [(cluster.folder / f"costs.{rank}").read_text().splitlines() for rank in range(4)]
+    return [sum(int(line.split()[2]) for line in lines) for lines in zip(*ranks, strict=True)]
+
+
+def test_a_stored_table_of_version_1_keeps_its_meaning(cluster):
+    for layout, size, kind, expected in [
+        ([2, 2], 400, "double", {"ring"}),
+        ([2, 2], 408, "double", {"sl-a"}),
+        ([2, 2], 408, "int", {"hear"}),
+        ([3, 2], 16384, "double", {"sl-rd"}),
+        ([3, 2], 16392, "double", {"ml-rd"}),
+    ]:
+        used = allreduce_algorithms(cluster, "table-format-1.json", layout, "-s", size, "-t", kind)
+        assert used == expected, (layout, size, kind)
+
+    cases = [(name, "", size) for name in ("alltoall", "scan", "gather") for size in (8, 1 << 18)]
+    env = {"MPIR_CVAR_ENCRYPT_TUNING_FILE": DATA / "table-format-1.json"}
+    assert messages(cluster, env, *cases) == messages(cluster, {}, *cases)
+
+
+def test_a_stored_table_of_version_2_keeps_its_meaning(cluster):
+    env = {"MPIR_CVAR_ENCRYPT_TUNING_FILE": DATA / "table-format-2.json"}
+    cases = [(name, "", size) for name in ("alltoall", "alltoallv") for size in (600, 604)]
+    assert messages(cluster, env, *cases) == [2, 8, 2, 10]
+    assert messages(cluster, env, ("gather", "", 8), ("gatherv", "", 8)) == [2, 2]
+    assert "ring" in allreduce_algorithms(cluster, "table-format-2.json", [2, 2], "-s", 64)
+
+
+def test_the_setting_overrides_the_table_and_may_be_written_between_calls(cluster):
+    env = {"MPIR_CVAR_ENCRYPT_TUNING_FILE": DATA / "table-format-2.json"}
+    values = "alltoall=direct", "", " ,Scan=CHAIN, AllToAll = Single_Copy\r", "alltoall=auto"
+    assert messages(cluster, env, *(("alltoall", value, 8) for value in values)) == [8, 2, 8, 2]
+
+    job = cluster.mpiexec("collective_costs", [1, 1], 0, "scan", "scan=fast", 8, check=False)
+    assert job.status != 0 and 'gives scan the algorithm "fast"' in job.errors
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        ("direct", 'names "direct"; write COLLECTIVE=ALGORITHM with commas between, for allgather'),
+        ("gatherv=direct", 'names "gatherv"'),
+        ("gather", 'gives gather the algorithm ""; use one of auto, bundled'),
+        ("gather=direct,scan=direct", 'gives scan the algorithm "direct"'),
+        ("gather=direct scan=chain", 'gives gather the algorithm "direct scan=chain"'),
+        ("allreduce=rd", "set MPIR_CVAR_ENCRYPT_ALLREDUCE for that"),
+        ("gather=" + "x" * 200, 'gives gather the algorithm "xxx'),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_bad_setting_is_refused_with_its_cause(value, message):
+    job = start_alone(**{SETTING: value})
+    assert job.returncode != 0 and SETTING in job.stderr and message in job.stderr
+
+
+@pytest.mark.parametrize(
+    ("other", "agrees"),
+    [("SCAN=chain, bcast=auto, gather=direct,", True), ("gather=direct", False), ("", False)],
+)
+def test_ranks_must_force_the_same_algorithms(cluster, other, agrees):
+    first, second = (
+        ["-n", 1, "-env", SETTING, value, program("allreduce_limits"), "one", 1]
+        for value in ("gather=direct,scan=chain", other)
+    )
+    job = cluster.run([STAGE / "bin/mpiexec", *first, ":", *second], check=agrees)
+    assert agrees or (job.status != 0 and SETTING in job.errors)

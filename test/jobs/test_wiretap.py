@@ -5,6 +5,7 @@ import re
 import struct
 
 import pytest
+from algorithms import SETTING, forcings
 from harness import AEGIS, CIPHER, WIRES, Cluster
 
 POINT_TO_POINT = "pt2pt", "exchange", "partitioned"
@@ -85,6 +86,20 @@ def test_no_allreduce_algorithm_is_readable(wire, algorithm):
     assert calls
     assert not readable
     assert len(seen) > len(calls) * LARGE * 8 / 2
+
+
+@pytest.mark.parametrize(
+    ("words", "layout"),
+    [(LARGE, [2, 2]), pytest.param(HUGE // 16, [2, 1, 2], marks=pytest.mark.full)],
+)
+def test_no_algorithm_of_the_other_collectives_is_readable(words, layout):
+    plan = SMALL, "main", "other", words, "main", "other"
+    with Cluster(len(layout)) as cluster:
+        expected, plain = check_stock_leaks(cluster, "init", plan)
+        for forcing in forcings():
+            calls, readable, wire = listen(cluster, layout, "init", plan, env={SETTING: forcing})
+            assert (calls, readable) == (expected, []), forcing
+            assert len(wire) > len(plain) / 4
 
 
 @pytest.mark.parametrize("algorithm", CONCEALING)

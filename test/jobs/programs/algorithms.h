@@ -9,15 +9,20 @@
 static const char *const algorithms[] = {"auto",  "rd",   "sl-rd", "sl-a",  "rs",
                                          "sl-rs", "ring", "ml-rd", "ml-rs", "ml-ring"};
 
-static inline void use_algorithm(const char *name)
+static inline void write_setting(const char *name, const char *value)
 {
     int provided, index, length;
     MPI_T_cvar_handle handle;
     EXPECT(MPI_T_init_thread(MPI_THREAD_MULTIPLE, &provided) == MPI_SUCCESS);
-    EXPECT(MPI_T_cvar_get_index("MPIR_CVAR_ENCRYPT_ALLREDUCE", &index) == MPI_SUCCESS);
+    EXPECT(MPI_T_cvar_get_index(name, &index) == MPI_SUCCESS);
     EXPECT(MPI_T_cvar_handle_alloc(index, NULL, &handle, &length) == MPI_SUCCESS);
-    EXPECT(MPI_T_cvar_write(handle, name) == MPI_SUCCESS);
+    EXPECT(MPI_T_cvar_write(handle, value) == MPI_SUCCESS);
     MPI_T_cvar_handle_free(&handle);
+}
+
+static inline void use_algorithm(const char *name)
+{
+    write_setting("MPIR_CVAR_ENCRYPT_ALLREDUCE", name);
 }
 
 /* A counter's growth since the first call for it, which must come after use_algorithm. */
