@@ -140,6 +140,22 @@ static void bcast_of_wrong_length(int sent, int expected)
     MPI_Comm_free(&comm);
 }
 
+/* MPI forbids it, but stock MPICH accepts a receive count that is only the size of the buffer. */
+static void scatter_into_more_room(int share, int room)
+{
+    int ranks = size_of(MPI_COMM_WORLD), me = rank_in(MPI_COMM_WORLD), counts[ranks], places[ranks];
+    int *all = new_buffer(ranks * share, 1), *own = new_buffer(room, 1);
+    fill(all, 0, ranks * share, 1, 0);
+    for (int rank = 0; rank < ranks; rank++)
+        counts[rank] = share, places[rank] = rank * share;
+    MPI_Scatterv(all, counts, places, MPI_INT, own, room, MPI_INT, 0, MPI_COMM_WORLD);
+    check_and_free(own, share, 1, me * share, 1);
+    own = new_buffer(room, 1);
+    MPI_Scatter(all, share, MPI_INT, own, me == 0 ? room : share, MPI_INT, 0, MPI_COMM_WORLD);
+    check_and_free(own, share, 1, me * share, 1);
+    free(all);
+}
+
 /* Only the rank that gets a result works in place. */
 static void reduce_scatter_to_the_first(MPI_Comm comm, int count)
 {
@@ -277,6 +293,7 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     bcast_of_wrong_length(1, 10);
     bcast_of_wrong_length(10, 1);
+    scatter_into_more_room(3, 100);
     MPI_Comm shuffled;
     MPI_Comm_split(MPI_COMM_WORLD, 0, (int)(scramble((uint64_t)rank_in(MPI_COMM_WORLD)) >> 40),
                    &shuffled);

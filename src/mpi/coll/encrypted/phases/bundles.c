@@ -177,7 +177,8 @@ static size_t take_block(em_pipeline *pipeline, const routing *all, const char *
     } else if (end > first) {
         /* Otherwise this rank would wait for ever for the block to come directly. */
         em_abort("rank %d of a communicator sent %zu bytes in a collective, where rank %d expects "
-                 "%zu. Give both the same amount.",
+                 "%zu. Give both the same amount, or set MPIR_CVAR_ENCRYPT_ALGORITHMS to "
+                 "gather=direct,scatter=direct,alltoall=direct.",
                  sender, end - first, plan->comm->rank, block.size);
     }
     return size;
@@ -391,9 +392,10 @@ static bool keep_own_block(em_pipeline *pipeline)
         return true;
     em_block from = em_block_of(&plan->sent, plan->comm->rank);
     em_block to = em_block_of(&plan->received, plan->comm->rank);
-    em_channel_check_size(&pipeline->channel, from.size, to.size);
     if (from.size <= to.size)
         em_block_copy(from, to);
+    else
+        em_channel_check_size(&pipeline->channel, from.size, to.size);
     return true;
 }
 
@@ -444,7 +446,8 @@ void em_plan_deliveries(em_plan *plan, em_block_limits limits, size_t size)
     plan->parts = plan->first_bundle_piece + bundle_pieces;
     plan->longest_block = plan->piece_size = 1; /* so there is one cut */
 
-    bool is_direct = has_direct_blocks(plan);
+    /* Where all blocks are bundled, a root may still give a longer count for its own. */
+    bool is_direct = plan->first_bundle_piece > 0 && has_direct_blocks(plan);
     if (is_direct)
         em_plan_add(plan, em_start_direct_blocks);
     if (bundle_pieces) {
