@@ -31,6 +31,7 @@ def rank(
 ) -> list[Result]:
     field = {column.name: column for column in columns if column.in_field}
     against_plaintext = any(column.kind is not Kind.ENCRYPTED_MPICH for column in field.values())
+    ours = next(column for column in columns if column.name == OURS)
     results = []
     for point, row in samples.items():
         times = {column.name: _median(row[column.name]) for column in columns if column.name in row}
@@ -39,7 +40,8 @@ def rank(
         fastest = min(finishers, key=finishers.__getitem__, default="")
         best, floor, target = times.get(fastest), floor_at(point), None
         if best and against_plaintext:
-            target = targets.target_for(point, best, floor, _our_blocking_time(samples, point))
+            blocking = _our_blocking_time(samples, point)
+            target = targets.target_for(point, best, floor, blocking, ours)
         results += [
             Result(
                 point,

@@ -6,11 +6,12 @@ import os
 from typing import NamedTuple
 
 from .collectives import BLOCKING_FORM, COLLECTIVES
-from .model import KIB, Layout, Point
+from .model import KIB, MIB, Column, Layout, Point
 
 TINY, SMALL, MEDIUM = 64, 4 * KIB, 256 * KIB  # the largest size of each class
 OVER_BLOCKING = 1.10  # a nonblocking or persistent form's time over our own blocking form's
 MEAN_TARGET = "0.70 with VAES, 0.90 without"  # for the collectives between hosts
+CIPHER, DEFAULT_CIPHER = "MPIR_CVAR_ENCRYPT_CIPHER", "aes-256-gcm"
 
 
 class CipherSpeed(NamedTuple):
@@ -59,9 +60,18 @@ def _collective_target(point: Point, with_floor: float | None) -> float | None:
     return 1.00 if point.bytes <= MEDIUM else with_floor
 
 
-def _pair_target(point: Point, with_floor: float | None) -> float | None:
+def _aegis_128l_target(point: Point) -> float | None:
+    if point.case == "pingpong" and point.bytes <= MEDIUM:
+        return 1.05
+    is_large = point.case in ("pingpong", "bandwidth") and MIB <= point.bytes <= 16 * MIB
+    return 1.20 if is_large else None
+
+
+def _pair_target(point: Point, with_floor: float | None, cipher: str) -> float | None:
     if point.case == "pingpong-node" or Layout.parse(point.layout).hosts == 1:
         return 1.00 if point.case in ("pingpong", "pingpong-node") else None
+    if cipher != DEFAULT_CIPHER:
+        return _aegis_128l_target(point) if cipher == "aegis-128l" and not point.link else None
     if point.link:
         streams = point.case in ("pingpong", "bandwidth") and point.bytes >= 32 * KIB
         return 1.03 if streams and point.link.lower() == "10gbit" else None
@@ -71,14 +81,15 @@ def _pair_target(point: Point, with_floor: float | None) -> float | None:
 
 
 def target_for(
-    point: Point, field: float, floor: float | None, blocking: float | None
+    point: Point, field: float, floor: float | None, blocking: float | None, ours: Column
 ) -> float | None:
     """The strictest that applies. `blocking` is our time for another form's blocking one."""
     if point.interface == "app":
         return 1.00 if point.type == "own-timer" else None
     with_floor = 1 + floor / field if floor else None
     if point.case not in BLOCKING_FORM:
-        return _pair_target(point, with_floor)
+        cipher = ours.settings.get(CIPHER, "").lower() or DEFAULT_CIPHER
+        return _pair_target(point, with_floor, cipher)
     if point.link or point.algorithm:
         return None
     limits = [_collective_target(point, with_floor), blocking and OVER_BLOCKING * blocking / field]

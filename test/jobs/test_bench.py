@@ -160,6 +160,15 @@ FLOORS_AND_TARGETS = {
         "rate 4097": (None, None),
         "scan 1000000": (2000, None),
     },
+    "2x1 --set MPIR_CVAR_ENCRYPT_CIPHER=AEGIS-128L": {
+        "pingpong 262144": (262.144, 1.05),
+        "pingpong 500000": (500, None),
+        "pingpong 2000000": (2000, 1.2),
+        "bandwidth 1048576": (None, 1.2),
+        "bandwidth 16777217": (None, None),
+        "rate 4096": (None, None),
+    },
+    "2x1 --set MPIR_CVAR_ENCRYPT_CIPHER=aegis-256": {"pingpong 2000000": (2000, None)},
     "1x2": {"alltoall 1000000": (None, 0.9), "pingpong-node 1000000": (None, 1.0)},
     "2x1 --link 10gbit": {"bandwidth 32768": (None, 1.03), "bandwidth 32767": (None, None)},
 }
