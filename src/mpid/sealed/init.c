@@ -10,6 +10,7 @@ int MPIDI_NM_init_local(int *tag_bits)
 {
     *tag_bits = MPIR_TAG_BITS_DEFAULT;
     em_progress_start();
+    em_expected_start();
     em_job_start(&(em_net_callbacks){.deliver = em_on_message,
                                      .announce = em_on_announce,
                                      .segment = em_on_segment,

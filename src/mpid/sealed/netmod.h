@@ -17,6 +17,9 @@ void em_on_announce(void *context, em_peer_id from, int handler, void *header, e
 void em_on_segment(void *context, em_sink *sink, const uint8_t *bytes, size_t size);
 void em_on_complete(void *context, em_sink *sink);
 
+/* expected.c */
+void em_expected_start(void);
+
 /* progress.c */
 void em_progress_start(void);
 
