@@ -278,3 +278,13 @@ def test_unequal_lengths_are_an_error_and_overrun_nothing(cluster, odd, items):
         errors = dict(line.split() for line in job.output.splitlines())
         for name in names:
             assert int(errors[name]) or not is_truncated(name, odd == 0, items > 100), (name, env)
+
+
+@pytest.mark.parametrize(
+    "forcing", ["bcast=sl-tree", "scan=chain", "allgather=pairwise", "reduce-scatter=pairwise"]
+)
+def test_lengths_that_differ_by_whole_pieces_end_the_job_with_the_cause(cluster, forcing):
+    words = 3, 100000, 150000, forcing.split("=")[0]
+    env = {SETTING: forcing, "FATAL": 1}
+    job = cluster.mpiexec("collective_mismatch", [2, 2], *words, env=env, check=False)
+    assert job.status != 0 and re.search("sizes do not match|truncated", job.errors), job.text

@@ -2,7 +2,7 @@
  *
  * Erroneous calls, in which one rank's blocks have another length than the others'. Each buffer
  * ends at a page that cannot be touched, so an overrun kills the rank. Rank 0 prints how many ranks
- * each call gave an error. */
+ * each call gave an error. With FATAL set, the default error handler stays. */
 #include "each_collective.h"
 
 #include <sys/mman.h>
@@ -27,7 +27,8 @@ int main(int argc, char **argv)
     for (int at = 4; at < argc; at++) {
         call it = {.kind = collective_named(argv[at]), .op = MPI_SUM};
         MPI_Comm_dup(MPI_COMM_WORLD, &it.comm);
-        MPI_Comm_set_errhandler(it.comm, MPI_ERRORS_RETURN);
+        if (!getenv("FATAL"))
+            MPI_Comm_set_errhandler(it.comm, MPI_ERRORS_RETURN);
         it.sent = guarded(items, blocks_sent(&it));
         it.received = guarded(items, blocks_received(&it));
         int errors = begin_call(&it) != MPI_SUCCESS;

@@ -21,9 +21,26 @@ static void sleep_until_slot_is_filled(em_run *run, const em_slots *slots)
         em_require(em_wait_after_sleep(), "make progress");
 }
 
+/* False for MPICH's inner communicators, whose errors go to another's handler. */
+static bool errors_are_fatal(const MPIR_Comm *comm)
+{
+    if (MPIR_CONTEXT_READ_FIELD(SUBCOMM, comm->context_id) ||
+        MPIR_CONTEXT_READ_FIELD(IS_LOCALCOMM, comm->context_id))
+        return false;
+    const MPIR_Comm *asked[] = {comm, MPIR_Process.comm_self, MPIR_Process.comm_world};
+    for (size_t i = 0; i < sizeof asked / sizeof(void *); i++) {
+        if (asked[i] && asked[i]->errhandler)
+            return asked[i]->errhandler->handle == MPI_ERRORS_ARE_FATAL;
+    }
+    return true;
+}
+
 static void wait_a_moment(em_run *run, unsigned *waits)
 {
     const em_comm *comm = run->state.plan->comm;
+    /* Ranks that disagree about a length may also count pieces differently, and wait for ever. */
+    if (run->pieces > 1 && em_run_error(run) && errors_are_fatal(comm->mpi))
+        em_require(em_run_error(run), "finish");
     const em_slots *slots = &comm->process->slots;
     if (comm->nodes > 1 && em_is_crowded() && slots->memory && em_run_waits_for_slots(run)) {
         if (wait_is_long(run) && em_wait_should_sleep()) {

@@ -33,7 +33,7 @@ void em_run_start(em_run *run);
 /* Does a bounded amount of work, and sets `moved` if there was any. True once the run is over. */
 bool em_run_advance(em_run *run, bool *moved);
 
-/* The MPI error code of a run that is over. */
+/* The MPI error code of a run, so far. */
 int em_run_error(const em_run *run);
 
 /* True if only something that a neighbour puts in a slot can move the run on. */
