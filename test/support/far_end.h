@@ -24,6 +24,7 @@ static inline void on_failure(void *context, em_net_failure cause, const char *t
 {
     (void)context, (void)cause;
     CHECK(strstr(text, "authentication failed") || strstr(text, "cannot connect"));
+    em_net_forbidden = NULL; /* the fuzzer goes on to inspect the network, and to free it */
     longjmp(failed, 1);
 }
 
@@ -83,7 +84,6 @@ static inline void open_connection(em_net_callbacks callbacks, bool far_end_conn
 /* A real rank would have exited after a failure. Here everything is freed, so that leaks show. */
 static inline void tear_down(void)
 {
-    em_net_forbidden = NULL;
     net->in_progress = false;
     memory.unread_size = 0;
     em_peer *peer = em_peer_find(net, em_in_own_job(1));

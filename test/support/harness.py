@@ -30,9 +30,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("EMPICH_BUILD", ROOT / "build")).resolve()
 STAGE = BUILD / "stage"
 STOCK = BUILD / "stock"
-PORTABLE = (
-    BUILD / "stage-portable"
-)  # libmpi and mpiexec without ipsec-mb and libsodium: make("portable")
+# libmpi and mpiexec without ipsec-mb and libsodium, after make("portable").
+PORTABLE = BUILD / "stage-portable"
 
 # Settings that select each wire. There is no RDMA hardware here, so UCX uses its TCP transport.
 WIRES = {

@@ -26,6 +26,7 @@ def test_a_run_that_skipped_wiretaps_says_so_at_its_end(tmp_path, test):
         shutil.copy(ROOT / file, tmp_path / file)
     for step in "require", "build", "lint", "mpich-suite":
         (tmp_path / "maint" / step).symlink_to(shutil.which("true"))
+    (tmp_path / "build/Makefile").touch()
     (tmp_path / "build/venv/bin").mkdir(parents=True)
     (python := tmp_path / "build/venv/bin/python").write_text(
         f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'
