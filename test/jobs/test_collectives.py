@@ -231,8 +231,12 @@ def growth(cluster, name, algorithm, size, calls, late):
     job = cluster.mpiexec(
         "collective_memory", [2, 2], name, size, calls, late, env=env, timeout=300
     )
+    return greatest_growth(job, 4)
+
+
+def greatest_growth(job, ranks):
     grown = [int(kib) * KIB for kib in re.findall(r"grew (\d+) KiB", job.output)]
-    assert len(grown) == 4
+    assert len(grown) == ranks
     return max(grown)
 
 
@@ -260,6 +264,11 @@ def test_no_algorithm_needs_more_than_a_copy_of_its_result(cluster, name, late):
 )
 def test_senders_do_not_run_far_ahead_of_a_late_rank(cluster, name, late):
     assert growth(cluster, name, "auto", LONG // 2048, 2048, late) < LONG / 8
+
+
+def test_tiny_calls_that_find_no_slot_need_little_memory(cluster):
+    job = cluster.mpiexec("many_persistent", [4, 4], env={SETTING: "alltoall=bundled"})
+    assert greatest_growth(job, 8) < 32 * MIB
 
 
 def is_truncated(name, root_is_odd, odd_is_longer):

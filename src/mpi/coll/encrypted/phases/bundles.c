@@ -342,6 +342,19 @@ static void take_inbox(em_pipeline *pipeline, const routing *all, const char *in
     }
 }
 
+/* Up to the end of its last bundle. Without a slot, that much is sent to each neighbour. */
+static size_t inbox_size(const em_plan *plan, const routing *all)
+{
+    size_t start = 0, end = 0;
+    for (const route *way = all->routes; way < all->routes + all->count; way++) {
+        if (way->leader != plan->comm->local_index)
+            continue;
+        end = way->received.size ? start + way->received.size : end;
+        start += arriving_room(plan, all, way);
+    }
+    return end;
+}
+
 static bool finish_own_bundles(em_pipeline *pipeline, routing *all)
 {
     const em_plan *plan = pipeline->run->plan;
@@ -352,9 +365,11 @@ static bool finish_own_bundles(em_pipeline *pipeline, routing *all)
     }
     if (!all->inbox)
         return true;
-    if (shares_inbox(all))
+    if (shares_inbox(all)) {
+        pipeline->shared_result.size = inbox_size(plan, all);
         em_pipeline_share(pipeline, EM_RESULT_TRANSFER,
                           (em_readers){.neighbours = em_all_neighbours(plan->comm)});
+    }
     take_inbox(pipeline, all, all->inbox, plan->comm->local_index);
     return true;
 }
