@@ -5,11 +5,14 @@ import subprocess
 
 import pytest
 from harness import STAGE, STOCK, WIRES, finish, mpiexec_command
+from ucx_versions import VERSIONS, use_ucx
 
 UCX = WIRES["ucx"]
 
 # Calls that would let UCX match on, register or hand out the program's memory.
-FORBIDDEN = re.compile(r"ucp_(tag|put|get|rkey|ep_rkey|atomic|stream|mem|am_recv_data)|uct_|ucm_")
+FORBIDDEN = re.compile(
+    r"ucp_(tag|put|get|rkey|ep_rkey|atomic|stream|mem|am_recv_data)|uct_(?!\w+_component)|ucm_"
+)
 
 
 def forbidden_imports(prefix):
@@ -25,8 +28,10 @@ def test_libmpi_imports_only_active_messages():
     assert "ucp_rkey_pack" in forbidden_imports(STOCK)
 
 
-def test_no_memory_hooks_whatever_the_environment_says(cluster):
+@pytest.mark.parametrize("version", VERSIONS)
+def test_no_memory_hooks_whatever_the_environment_says(cluster, version):
     env = UCX | {"UCX_MEM_LOG_LEVEL": "debug", "UCX_RCACHE_ENABLE": "y", "UCX_MEM_EVENTS": "y"}
+    env |= use_ucx(version)
     assert "mmap: installing" not in cluster.mpiexec("mended", [1, 1], "none", env=env).text
     assert "mmap: installing" in cluster.mpiexec("mended", [1, 1], "none", env=env, stock=True).text
 
@@ -55,6 +60,22 @@ def test_a_site_file_cannot_turn_on_the_tcp_transport(cluster):
     job = cluster.mpiexec("mended", [1, 1], "none", env=env, check=False)
     assert job.status != 0 and "the ucx wire has no transport" in job.errors
     cluster.mpiexec("mended", [1, 1], "none", env=env | {"MPIR_CVAR_ENCRYPT_UCX_TCP": 1})
+
+
+def test_newest_ucx_carries_messages(cluster):
+    assert cluster.mpiexec("pt2pt", [1, 1], env=UCX | use_ucx("newest")).text == "done\n"
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_port_range_overrides_ucxs_own(cluster, version):
+    env = UCX | use_ucx(version) | {"UCX_TCP_PORT_RANGE": "30000-30009", "UCX_LOG_LEVEL": "debug"}
+
+    def ports(settings):
+        job = cluster.mpiexec("mended", [1, 1], "none", env=env | settings)
+        return {int(port) // 10 for port in re.findall(r"listening for .*:(\d+)", job.output)}
+
+    assert ports({"MPIR_CVAR_PORT_RANGE": "20000:20009"}) == {2000}
+    assert ports({}) == {3000}
 
 
 def on_host(cluster, host, script):

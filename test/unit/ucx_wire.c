@@ -1,16 +1,19 @@
 /* The ucx wire, with both ends of each stream in this process, over UCX's TCP transport on the
- * loopback device. */
+ * loopback device. test_verbs.py runs two more tests over RDMA: "ends ROUNDS" and "dead-peer". */
 #include "../support/check.h"
 
 #ifdef HAVE_UCX
 #include <errno.h>
+#include <poll.h>
+#include <sched.h>
 #include <signal.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "net/ucx/settings.h"
-#include "net/ucx/table.h"
+#include "net/ucx/stream.h"
 
 #define FORGED_ID 0x1234
 #define EVENTUALLY(condition)                                                                      \
@@ -18,8 +21,7 @@
     CHECK(em_now() < deadline)
 
 static const em_wire_type *const wire = &em_wire_ucx;
-static const em_wire_options options = {
-    .interface = "", .timeout_seconds = 1, .allow_ucx_tcp = true};
+static em_wire_options options = {.interface = "", .timeout_seconds = 1, .allow_ucx_tcp = true};
 static em_wire *started;
 static em_ucx_wire *state; /* the same */
 static em_address own;
@@ -38,6 +40,7 @@ static bool is_reported(const em_stream *stream)
 static void drive(void)
 {
     is_reported(NULL);
+    sched_yield();
 }
 
 static void start(void)
@@ -137,6 +140,53 @@ static void test_a_slow_reader_stops_the_sender(void)
     EVENTUALLY(is_reported(connector));
     wire->close(connector);
     wire->close(listener);
+}
+
+static bool is_readable(int descriptor, int milliseconds)
+{
+    return poll(&(struct pollfd){descriptor, POLLIN, 0}, 1, milliseconds) == 1;
+}
+
+static void test_a_caller_wakes_a_sleeper(void)
+{
+    /* Its timer would end the sleep too. */
+    CHECK(timerfd_settime(state->worker.wakeup.timer, 0, &(struct itimerspec){0}, NULL) == 0);
+    EVENTUALLY(!is_readable(wire->descriptor(started, EM_WAKE_WITHOUT_MESSAGES), 0));
+    em_stream *connector = wire->connect(started, &own, 0);
+    put_byte(connector);
+    CHECK(is_readable(wire->descriptor(started, EM_WAKE_WITHOUT_MESSAGES), 30000));
+    wire->close(accept_next());
+    wire->close(connector);
+}
+
+/* The service thread polls, and reads nothing. */
+static void test_little_piles_up_with_no_reader(void)
+{
+    enum { PAIRS = 20 };
+    em_stream *listeners[PAIRS + 1], *connectors[PAIRS + 1];
+    for (int i = 0; i <= PAIRS; i++) {
+        connectors[i] = open_pair(&listeners[i]);
+        wire->settle(listeners[i]);
+    }
+    for (int round = 0; round < 3000; round++) {
+        CHECK(wire->send(connectors[round % PAIRS], sample, sizeof sample) >= 0);
+        drive();
+    }
+    CHECK(state->unread.bytes >= EM_UCX_UNATTENDED_MAX_BYTES);
+    CHECK(state->unread.bytes < EM_UCX_UNATTENDED_MAX_BYTES + EM_UCX_WINDOW);
+
+    /* A reader may need one stream's bytes before it can take any other's. */
+    em_stream *awaited = listeners[PAIRS];
+    bool is_sent = false;
+    for (double deadline = em_now() + 30;
+         !is_reported(awaited) || wire->receive(awaited, scratch, 1) == 0;) {
+        is_sent = is_sent || wire->send(connectors[PAIRS], "x", 1) == 1;
+        CHECK(em_now() < deadline);
+    }
+    for (int i = 0; i <= PAIRS; i++) {
+        wire->close(connectors[i]);
+        wire->close(listeners[i]);
+    }
 }
 
 static void test_close_delivers_what_was_sent(void)
@@ -298,21 +348,74 @@ static void check_no_transport(const char *list, bool allow_tcp)
           strstr(error.text, "MPIR_CVAR_ENCRYPT_UCX_TCP=1"));
 }
 
+static bool is_listed(const char *line)
+{
+    char *list = em_ucx_list_settings();
+    bool result = strstr(list, line);
+    free(list);
+    return result;
+}
+
+static void check_imposed(const em_wire_options *tried, const char *line)
+{
+    em_ucx_settings settings;
+    const char *ignored;
+    CHECK(!is_listed(line));
+    em_ucx_settings_choose(&settings, tried);
+    CHECK(em_ucx_settings_impose(&settings, &ignored) == UCS_OK && is_listed(line));
+    em_ucx_settings_end(&settings);
+    CHECK(!is_listed(line));
+}
+
 /* What UCX is told to use, which shows that a list keeps its other transports. */
 static void check_list_becomes(const char *list, const char *expected)
 {
-    ucp_config_t *config;
-    char *text, line[64];
-    size_t size;
+    char line[64];
     setenv("UCX_TLS", list, 1);
-    CHECK(em_ucp.ucp_config_read(NULL, NULL, &config) == UCS_OK);
-    CHECK(em_ucx_configure(config, &(em_wire_options){.interface = ""}, &size));
-    FILE *stream = open_memstream(&text, &size);
-    em_ucp.ucp_config_print(config, stream, "", UCS_CONFIG_PRINT_CONFIG);
     snprintf(line, sizeof line, "\nUCX_TLS=%s\n", expected);
-    CHECK(fclose(stream) == 0 && strstr(text, line));
-    free(text);
-    em_ucp.ucp_config_release(config);
+    check_imposed(&(em_wire_options){.interface = ""}, line);
+}
+
+static void test_settings_override_the_users(void)
+{
+    em_wire_options tried = options;
+    tried.port_low = 20000, tried.port_high = 20009;
+    setenv("UCX_ALLOC", "heap", 1);
+    setenv("UCX_RC_VERBS_ALLOC", "heap", 1);
+    check_imposed(&tried, "\nUCX_RC_VERBS_ALLOC=huge,mmap\n");
+    check_imposed(&tried, "\nUCX_DC_MLX5_ALLOC=huge,mmap\n");
+    check_imposed(&tried, "\nUCX_TCP_PUT_ENABLE=n\n");
+    check_imposed(&tried, "\nUCX_TCP_PORT_RANGE=20000-20009\n");
+    check_imposed(&tried, "\nUCX_UD_VERBS_TIMEOUT=302000000.00us\n");
+    const char *restored = getenv("UCX_RC_VERBS_ALLOC");
+    CHECK(restored && !strcmp(restored, "heap") && !getenv("UCX_TCP_PUT_ENABLE"));
+    unsetenv("UCX_ALLOC");
+    unsetenv("UCX_RC_VERBS_ALLOC");
+}
+
+static const char *pretended_list;
+
+static void print_pretended_list(FILE *stream, const char *prefix, ucs_config_print_flags_t flags,
+                                 void *tables, const char *filter)
+{
+    (void)prefix, (void)flags, (void)tables, (void)filter;
+    fputs(pretended_list, stream);
+}
+
+static void check_start_is_refused(const char *list, const char *phrase)
+{
+    em_ucp_calls real = em_ucp;
+    em_error error;
+    pretended_list = list;
+    em_ucp.ucs_config_parser_print_all_opts = print_pretended_list;
+    CHECK(!wire->start(&options, &own, &error) && strstr(error.text, phrase));
+    em_ucp = real;
+}
+
+static void test_a_setting_without_effect_stops_the_start(void)
+{
+    check_start_is_refused("UCX_ZCOPY_THRESH=auto\n", "UCX_ZCOPY_THRESH did not take effect");
+    check_start_is_refused("UCX_ZCOPY_THRESH=inf\n", "UCX_RNDV_THRESH did not take effect");
 }
 
 static void test_tcp_must_be_named_and_allowed(void)
@@ -329,8 +432,86 @@ static void test_tcp_must_be_named_and_allowed(void)
     setenv("UCX_TLS", "tcp", 1);
 }
 
-int main(void)
+/* Drives the wire as the network does. Returns false if the stream ends within `seconds`. */
+static bool survives(em_stream *stream, int seconds)
 {
+    for (int tick = 0; tick < 100 * seconds; tick++) {
+        drive();
+        if ((tick % 100 == 0 && wire->is_dead(stream)) || wire->receive(stream, scratch, 1) < 0)
+            return false;
+        usleep(10000);
+    }
+    return true;
+}
+
+/* Nothing is under way when the peer dies, and UD's keepalive would take five minutes. */
+static void test_a_suspended_peer_lives_and_a_dead_one_is_noticed(void)
+{
+    em_address address;
+    pid_t child = start_listener(&address);
+    start();
+    CHECK(strstr(wire->interfaces(started), "rc_verbs/"));
+    em_stream *stream = wire->connect(started, &address, 0);
+    put_byte(stream);
+    get_byte(stream);
+    CHECK(survives(stream, 1));
+    kill(child, SIGSTOP);
+    bool has_survived = survives(stream, 4);
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    CHECK(has_survived && !survives(stream, 60));
+    wire->close(stream);
+    wire->stop(started);
+}
+
+/* One end of a stream that carries a few bytes each way. The ends swap addresses through pipes. */
+static void start_and_end(bool is_connector, int from_other, int to_other, useconds_t delay)
+{
+    em_address other;
+    start();
+    CHECK(write(to_other, &own, sizeof own) == sizeof own);
+    CHECK(read(from_other, &other, sizeof other) == sizeof other);
+    em_stream *stream = is_connector ? wire->connect(started, &other, 0) : accept_next();
+    for (int step = 0; step < 3; step++) {
+        if (!is_connector)
+            get_byte(stream);
+        EVENTUALLY(wire->send(stream, "x", 1) == 1);
+        if (is_connector)
+            get_byte(stream);
+    }
+    usleep(delay);
+    wire->close(stream);
+    wire->stop(started);
+}
+
+/* Either end may be the first to go, and neither may lose a byte, abort or wait for the other. */
+static void test_many_starts_and_ends(int rounds)
+{
+    int down[2], up[2], status;
+    CHECK(pipe(down) == 0 && pipe(up) == 0);
+    options.timeout_seconds = 3600;
+    pid_t child = fork();
+    close(child ? up[1] : down[1]);
+    for (int round = 0; round < rounds; round++) {
+        useconds_t delay = round % 3 == !child ? 20000 : 0;
+        start_and_end(child, child ? up[0] : down[0], child ? down[1] : up[1], delay);
+    }
+    if (child == 0)
+        exit(0);
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 3 && !strcmp(argv[1], "ends")) {
+        test_many_starts_and_ends((int)strtol(argv[2], NULL, 10));
+        return 0;
+    }
+    if (argc == 2 && !strcmp(argv[1], "dead-peer")) {
+        test_a_suspended_peer_lives_and_a_dead_one_is_noticed();
+        return 0;
+    }
+    CHECK(argc == 1);
     for (size_t i = 0; i < sizeof sample; i++)
         sample[i] = (uint8_t)random();
     setenv("UCX_NET_DEVICES", "lo", 1);
@@ -338,7 +519,9 @@ int main(void)
     em_address other;
     pid_t child = start_listener(&other);
     test_tcp_must_be_named_and_allowed();
+    test_a_setting_without_effect_stops_the_start();
     start();
+    test_settings_override_the_users();
     CHECK(strstr(wire->interfaces(started), "tcp/"));
     test_a_killed_peer_is_noticed(child, &other);
     test_fragments_out_of_order();
@@ -346,7 +529,9 @@ int main(void)
     test_a_large_fragment_before_accept();
     test_order();
     test_a_slow_reader_stops_the_sender();
+    test_little_piles_up_with_no_reader();
     test_close_delivers_what_was_sent();
+    test_a_caller_wakes_a_sleeper();
     wire->stop(started);
     return 0;
 }

@@ -11,6 +11,9 @@
 /* Paths that no stream uses are kept for a second attempt, but strangers can make them too. */
 #define UNUSED_MAX 128
 
+/* A peer that has had our last message may have gone, and then never answers a flush. */
+#define FLUSH_SECONDS 0.2
+
 /* UCX parses an address without knowing its size, and gives up within this many zero bytes. */
 #define ADDRESS_PADDING_BYTES (32 << 10)
 
@@ -100,41 +103,61 @@ static void free_if_done(em_ucx_path *path)
         free(path);
 }
 
-static void on_closed(void *request, ucs_status_t status, void *paths)
+static void on_request_done(void *request, ucs_status_t status, void *paths)
 {
     (void)status;
-    ((em_ucx_paths *)paths)->closing_count--;
+    ((em_ucx_paths *)paths)->request_count--;
     em_ucp.ucp_request_free(request);
 }
 
-/* UCX calls no error handler after this, and completes the messages that still wait. */
-static void close_path(em_ucx_path *path, bool flush)
+static void start_request(em_ucx_path *path, __typeof__(ucp_ep_flush_nbx) *call, uint32_t flags)
 {
-    em_ucx_paths *paths = path->paths;
     ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS |
                                                   UCP_OP_ATTR_FIELD_CALLBACK |
                                                   UCP_OP_ATTR_FIELD_USER_DATA,
-                                  .flags = flush ? 0 : UCP_EP_CLOSE_FLAG_FORCE,
-                                  .cb.send = on_closed,
-                                  .user_data = paths};
-    TAILQ_REMOVE(&paths->all, path, all);
-    paths->unused_count--;
-    paths->closing_count += UCS_PTR_IS_PTR(em_ucp.ucp_ep_close_nbx(path->endpoint, &params));
+                                  .flags = flags,
+                                  .cb.send = on_request_done,
+                                  .user_data = path->paths};
+    ucs_status_ptr_t request = call(path->endpoint, &params);
+    path->paths->request_count += UCS_PTR_IS_PTR(request);
+}
+
+/* UCX calls no error handler after this, and cancels what still waits. A close that flushes could
+ * not be given up on: UCX aborts if its worker ends first. */
+static void close_path(em_ucx_path *path)
+{
+    TAILQ_REMOVE(&path->paths->all, path, all);
+    path->paths->unused_count--;
+    start_request(path, em_ucp.ucp_ep_close_nbx, UCP_EP_CLOSE_FLAG_FORCE);
     path->endpoint = NULL;
     free_if_done(path);
 }
 
-void em_ucx_paths_stop(em_ucx_paths *paths, int seconds)
+static void wait_for_zero(em_ucx_paths *paths, const int *count, double seconds)
 {
-    for (em_ucx_path *path = TAILQ_FIRST(&paths->all), *next; path; path = next) {
-        next = TAILQ_NEXT(path, all);
-        close_path(path, !path->error);
-    }
-    em_polled_time waited = {0};
-    while (paths->closing_count > 0 && em_polled_time_advance(&waited) < seconds) {
+    em_polled_time waited = {.last_poll = em_now_coarse()};
+    while (*count > 0 && em_polled_time_advance(&waited) < seconds) {
         if (!em_ucp.ucp_worker_progress(paths->worker))
             sched_yield();
     }
+}
+
+void em_ucx_paths_stop(em_ucx_paths *paths, int seconds)
+{
+    wait_for_zero(paths, &paths->waiting_messages, seconds);
+    em_ucx_path *path;
+    TAILQ_FOREACH(path, &paths->all, all)
+    {
+        if (!path->error)
+            start_request(path, em_ucp.ucp_ep_flush_nbx, 0);
+    }
+    wait_for_zero(paths, &paths->request_count, FLUSH_SECONDS);
+    for (em_ucx_path *next = TAILQ_FIRST(&paths->all); (path = next);) {
+        next = TAILQ_NEXT(path, all);
+        close_path(path);
+    }
+    wait_for_zero(paths, &paths->request_count, seconds);
+    wait_for_zero(paths, &paths->waiting_messages, seconds);
     em_ucp.ucp_dt_destroy(paths->message_type);
 }
 
@@ -169,7 +192,7 @@ static void close_spare_paths(em_ucx_paths *paths)
     for (em_ucx_path *path = TAILQ_FIRST(&paths->all), *next; path; path = next) {
         next = TAILQ_NEXT(path, all);
         if (path->users == 0 && (path->error || paths->unused_count > UNUSED_MAX))
-            close_path(path, false);
+            close_path(path);
     }
 }
 
@@ -207,6 +230,7 @@ static void on_sent(void *request, ucs_status_t status, void *context)
     if (status != UCS_OK)
         fail(path, NULL, status);
     path->waiting_messages--;
+    path->paths->waiting_messages--;
     free_if_done(path);
     free(context);
     em_ucp.ucp_request_free(request);
@@ -247,6 +271,7 @@ static ucs_status_t send_packed(em_ucx_path *path, const uint8_t *header, const 
     }
     sent->source = memcpy(sent->copy, bytes, size);
     path->waiting_messages++;
+    path->paths->waiting_messages++;
     return UCS_OK;
 }
 

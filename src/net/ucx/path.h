@@ -16,12 +16,14 @@ typedef struct {
     ucp_worker_h worker;
     ucp_datatype_t message_type;
     TAILQ_HEAD(, em_ucx_path) all;
-    int unused_count, closing_count;
+    int unused_count, waiting_messages;
+    int request_count; /* flushes and closes under way */
     bool have_failed;
 } em_ucx_paths;
 
 EM_MUST_CHECK bool em_ucx_paths_start(em_ucx_paths *paths, ucp_worker_h worker);
-/* Closes every path, and gives up on what has not left after `seconds` of polling. */
+/* Closes every path, and gives up on what has not left after `seconds` of polling. What has left
+ * gets only a moment to arrive. */
 void em_ucx_paths_stop(em_ucx_paths *paths, int seconds);
 
 /* `address` may be forged. Returns NULL and sets errno on failure. */

@@ -12,8 +12,8 @@
 /* From this size, it pays to guess which stream the next fragment is for. */
 #define BULK_MIN_BYTES 4096
 
-/* After an outage, a retransmission can take as long again, and a little more. */
-#define GAP_MARGIN_SECONDS 3
+/* How many probes an idle stream sends within the timeout. */
+#define PROBES_PER_TIMEOUT 8
 
 static int error_of(const em_ucx_stream *stream)
 {
@@ -49,6 +49,8 @@ bool em_ucx_stream_take(em_ucx_stream *stream, const em_ucx_header *header, uint
         return false;
     if (size >= BULK_MIN_BYTES)
         stream->wire->bulk = stream;
+    /* To hold more would make UCX pin another pool of buffers. */
+    may_hold &= stream->wire->unread.bytes < EM_UCX_UNREAD_MAX_BYTES;
     em_ucx_inbox_result result =
         em_ucx_inbox_add(&stream->inbox, header->position, bytes, size, may_hold);
     stream->error = errors[result];
@@ -65,6 +67,7 @@ static void send_message(em_ucx_stream *stream, em_ucx_kind kind, const void *by
                                 kind == EM_UCX_OPEN ? stream->wire->worker.address.size : 0,
                             .kind = kind};
     em_ucx_path_send(stream->path, &header, bytes, size);
+    stream->idle_seconds = 0;
 }
 
 /* Only a connector has no limit yet, and it gets one fragment without. */
@@ -138,6 +141,7 @@ ssize_t em_ucx_stream_receive(em_stream *base, void *bytes, size_t size)
     size_t got = size - inbox->room;
     inbox->room = 0;
     wire->was_read |= got > 0;
+    wire->was_found_empty |= got == 0 && stream->is_settled;
     if (inbox->position + EM_UCX_WINDOW - stream->granted >= EM_UCX_WINDOW / 4)
         send_message(stream, EM_UCX_LIMIT, "", 0);
 
@@ -177,15 +181,27 @@ bool em_ucx_stream_is_finished(const em_ucx_stream *stream)
     return stream->is_closed && (stream->peer_has_closed || error_of(stream));
 }
 
-/* UCX's keepalive reports dead hosts as errors. This finds a fragment that the network has lost. It
+/* UCX's keepalive runs over UD, which cannot tell a dead rank from a suspended one, and so is told
+ * to wait long. A message over RC is acknowledged by the far device, or fails the path. Over TCP
+ * the kernel probes. */
+static void probe_if_idle(em_ucx_stream *stream)
+{
+    const em_ucx_wire *wire = stream->wire;
+    if (++stream->idle_seconds > wire->timeout_seconds / PROBES_PER_TIMEOUT &&
+        !wire->worker.uses_tcp && !em_ucx_path_is_busy(stream->path))
+        send_message(stream, EM_UCX_LIMIT, "", 0);
+}
+
+/* A dead host shows as an error of the path. This finds a fragment that the network has lost. It
  * counts calls, so that time spent computing or suspended does not count. */
 bool em_ucx_stream_is_dead(em_stream *base)
 {
     em_ucx_stream *stream = (em_ucx_stream *)base;
+    probe_if_idle(stream);
     bool is_same_gap =
         em_ucx_inbox_has_gap(&stream->inbox) && stream->gap_position == stream->inbox.position;
     stream->gap_position = stream->inbox.position;
     stream->gap_seconds = is_same_gap ? stream->gap_seconds + 1 : 0;
-    return stream->gap_seconds > 2 * stream->wire->timeout_seconds + GAP_MARGIN_SECONDS;
+    return stream->gap_seconds > em_ucx_lost_after_seconds(stream->wire);
 }
 #endif

@@ -7,6 +7,17 @@
 /* With this much waiting to be read, further messages stay in the network. */
 #define EM_UCX_UNREAD_MAX_BYTES ((size_t)2 << 20)
 
+/* The same while nothing is being read. Handshakes and sends then wait too, as UCX has one queue.
+ */
+#define EM_UCX_UNATTENDED_MAX_BYTES ((size_t)64 << 20)
+
+/* After an outage, a retransmission can take as long again, and a little more. A fragment that is
+ * later than this is lost. */
+static inline int em_ucx_lost_after_seconds(const em_ucx_wire *wire)
+{
+    return 2 * wire->timeout_seconds + 3;
+}
+
 /* Takes an active message, whose header may be forged. Returns true if the stream keeps `bytes`,
  * which it does only if it `may_hold` them. */
 bool em_ucx_stream_take(em_ucx_stream *stream, const em_ucx_header *header, uint8_t *bytes,

@@ -20,12 +20,13 @@ typedef struct em_ucx_stream {
     bool is_listed;     /* in `unaccepted` until then, and afterwards in `active` */
     TAILQ_ENTRY(em_ucx_stream) list;
     int error;
-    bool is_closed, peer_has_closed;
+    bool is_settled, is_closed, peer_has_closed;
 
     uint64_t position, limit; /* of sending */
     uint64_t fragments_sent;
     size_t unconfirmed; /* bytes that UCX has taken and the caller has not been told of */
     bool awaits_room;
+    int idle_seconds; /* since the last message left */
 
     em_ucx_inbox inbox;
     uint64_t granted; /* the limit that the peer was last told */
@@ -50,7 +51,8 @@ struct em_ucx_wire {
     /* The stream that brought the last large fragment. UCX is driven from inside its receive call,
      * so that its next fragment is copied once, straight to the reader. */
     em_ucx_stream *bulk;
-    bool was_driven, was_read; /* since the last poll */
+    bool was_driven, was_read, was_found_empty; /* since the last poll */
+    bool offers_all;                            /* this poll reports every settled stream */
 };
 
 /* Returns NULL if there is none. */

@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "base/polled_time.h"
 #include "crypto/secret.h"
 #include "net/ucx/stream.h"
 
@@ -97,13 +98,33 @@ static em_stream *ucx_accept(em_wire *base)
 }
 
 /* A reader that is behind gets to catch up first. One that has stopped may be waiting for the rest
- * of a record, in its only buffer. */
+ * of a record, in its only buffer. Or it computes, and the service thread, which reads no messages,
+ * is polling. When much has piled up, every stream is therefore offered, and UCX is driven only for
+ * a reader that has found one empty. */
+static bool may_take_more(em_ucx_wire *wire)
+{
+    if (wire->unread.bytes < EM_UCX_UNREAD_MAX_BYTES)
+        return true;
+    if (wire->was_read)
+        return false;
+    if (wire->unread.bytes < EM_UCX_UNATTENDED_MAX_BYTES || wire->was_found_empty)
+        return true;
+    wire->offers_all = true;
+    em_ucx_table_visit(wire, em_ucx_table_list);
+    return false;
+}
+
 static void drive(em_ucx_wire *wire)
 {
-    bool is_catching_up = wire->unread.bytes >= EM_UCX_UNREAD_MAX_BYTES && wire->was_read;
-    if (!wire->was_driven && !is_catching_up)
-        em_ucp.ucp_worker_progress(wire->worker.handle);
-    wire->was_driven = wire->was_read = false;
+    em_ucx_worker *worker = &wire->worker;
+    wire->offers_all = false;
+    if (!wire->was_driven && may_take_more(wire)) {
+        if (atomic_load_explicit(&worker->wakeup.should_arm, memory_order_relaxed))
+            em_ucx_wakeup_arm(&worker->wakeup, worker->handle);
+        else
+            em_ucp.ucp_worker_progress(worker->handle);
+    }
+    wire->was_driven = wire->was_read = wire->was_found_empty = false;
     wire->is_out_of_memory |= em_ucx_is_out_of_memory();
     if (em_ucx_paths_have_failed(&wire->paths))
         em_ucx_table_visit(wire, em_ucx_table_list);
@@ -129,7 +150,8 @@ static int ucx_poll(em_wire *base, em_stream **ready, int capacity)
                 em_ucx_table_free(stream);
             continue;
         }
-        bool is_reported = stream == wire->bulk || em_ucx_stream_has_news(stream);
+        bool is_reported = stream == wire->bulk || em_ucx_stream_has_news(stream) ||
+                           (wire->offers_all && stream->is_settled);
         if (is_reported)
             ready[count++] = &stream->base;
         if (is_reported || stream->awaits_room)
@@ -161,12 +183,15 @@ static em_wire *ucx_start(const em_wire_options *options, em_address *own, em_er
     return NULL;
 }
 
-/* Waits for each peer's END, or for UCX to report that the peer is gone. */
+/* A peer's END shows that it has all that it needs. Waits for each, unless UCX reports that the
+ * peer is gone, or the END is lost: nothing acknowledges a last message. */
 static void ucx_stop(em_wire *base)
 {
     em_ucx_wire *wire = (em_ucx_wire *)base;
     em_stream *ready[2];
-    while (wire->stream_count > wire->unaccepted_count && !wire->is_out_of_memory) {
+    em_polled_time waited = {0};
+    while (wire->stream_count > wire->unaccepted_count && !wire->is_out_of_memory &&
+           em_polled_time_advance(&waited) < em_ucx_lost_after_seconds(wire)) {
         ucx_poll(base, ready, 2);
         sched_yield();
     }
@@ -182,6 +207,18 @@ static const char *ucx_interfaces(const em_wire *wire)
     return ((const em_ucx_wire *)wire)->worker.devices;
 }
 
+/* A progress thread gets none, because every message would cost it the calls that arm UCX. */
+static int ucx_descriptor(em_wire *wire, em_wake_for what)
+{
+    return what == EM_WAKE_FOR_ALL ? -1
+                                   : em_ucx_wakeup_request(&((em_ucx_wire *)wire)->worker.wakeup);
+}
+
+static void ucx_settle(em_stream *stream)
+{
+    ((em_ucx_stream *)stream)->is_settled = true;
+}
+
 const em_wire_type em_wire_ucx = {.name = "ucx",
                                   .start = ucx_start,
                                   .stop = ucx_stop,
@@ -193,5 +230,7 @@ const em_wire_type em_wire_ucx = {.name = "ucx",
                                   .send = em_ucx_stream_send,
                                   .receive = em_ucx_stream_receive,
                                   .poll = ucx_poll,
-                                  .is_dead = em_ucx_stream_is_dead};
+                                  .is_dead = em_ucx_stream_is_dead,
+                                  .descriptor = ucx_descriptor,
+                                  .settle = ucx_settle};
 #endif

@@ -30,23 +30,32 @@ static ucs_log_func_rc_t keep_complaint(const char *file, unsigned line, const c
         return UCS_LOG_FUNC_RC_CONTINUE;
     char text[COMPLAINT_BYTES];
     vsnprintf(text, sizeof text, format, arguments);
-    /* Settings for a transport that this host lacks are expected. */
-    if (!strstr(text, "invalid configuration"))
+    if (!strstr(complaints, text))
         append(complaints, sizeof complaints, "; ", text);
     return UCS_LOG_FUNC_RC_STOP;
 }
 
-static ucs_status_t open_context(em_ucx_worker *worker, const em_wire_options *options)
+/* A module's settings are listed only once it is loaded. */
+static ucs_status_t load_modules(void)
+{
+    uct_component_h *components;
+    unsigned count;
+    ucs_status_t status = em_ucp.uct_query_components(&components, &count);
+    if (status == UCS_OK)
+        em_ucp.uct_release_component_list(components);
+    return status;
+}
+
+static ucs_status_t open_context(em_ucx_worker *worker)
 {
     ucp_config_t *config;
     ucs_status_t status = em_ucp.ucp_config_read(NULL, NULL, &config);
     if (status != UCS_OK)
         return status;
-    ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_AM};
-    status = em_ucx_configure(config, options, &worker->fragment_bytes)
-                 ? em_ucp.ucp_init_version(UCP_API_MAJOR, UCP_API_MINOR, &params, config,
-                                           &worker->context)
-                 : UCS_ERR_INVALID_PARAM;
+    ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES,
+                           .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
+    status =
+        em_ucp.ucp_init_version(UCP_API_MAJOR, UCP_API_MINOR, &params, config, &worker->context);
     em_ucp.ucp_config_release(config);
     return status;
 }
@@ -57,8 +66,11 @@ static ucs_status_t open_worker(em_ucx_worker *worker, ucp_am_recv_callback_t on
     ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                   .thread_mode = UCS_THREAD_MODE_SERIALIZED};
     ucs_status_t status = em_ucp.ucp_worker_create(worker->context, &params, &worker->handle);
+    if (status == UCS_OK)
+        status = em_ucx_wakeup_start(&worker->wakeup, worker->handle);
     if (status != UCS_OK)
         return status;
+    worker->has_wakeup = true;
     ucp_am_handler_param_t handler = {
         .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
                       UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS,
@@ -70,7 +82,7 @@ static ucs_status_t open_worker(em_ucx_worker *worker, ucp_am_recv_callback_t on
 }
 
 /* The check does not rely on our reading of UCX_TLS, and comes before any port is open. */
-static ucs_status_t list_devices(em_ucx_worker *worker, bool allow_tcp)
+static ucs_status_t list_devices(em_ucx_worker *worker)
 {
     char *text = NULL;
     size_t size;
@@ -89,7 +101,7 @@ static ucs_status_t list_devices(em_ucx_worker *worker, bool allow_tcp)
             append(worker->devices, sizeof worker->devices, ",", device);
     }
     free(text);
-    return has_tcp && !allow_tcp ? UCS_ERR_NO_DEVICE : UCS_OK;
+    return has_tcp && !worker->uses_tcp ? UCS_ERR_NO_DEVICE : UCS_OK;
 }
 
 static int find_address(em_ucx_worker *worker, em_error *error)
@@ -112,8 +124,15 @@ static int find_address(em_ucx_worker *worker, em_error *error)
                           attributes.address_length, EM_ADDRESS_MAX_BYTES);
 }
 
-static int explain(ucs_status_t status, em_error *error)
+/* `ignored` names a setting that did not take effect, or is NULL. */
+static int explain(ucs_status_t status, const char *ignored, em_error *error)
 {
+    if (ignored)
+        return em_fail(error,
+                       "UCX cannot start safely: UCX_%s did not take effect (%s). Check the UCX_ "
+                       "variables, use a UCX from 1.13 to 1.22, or set MPIR_CVAR_ENCRYPT_WIRE to "
+                       "tcp.",
+                       ignored, complaints[0] ? complaints : "this UCX lacks or overrides it");
     if (status == UCS_ERR_NO_DEVICE)
         return em_fail(error,
                        "the ucx wire has no transport: UCX finds no RDMA device that UCX_TLS, "
@@ -124,7 +143,8 @@ static int explain(ucs_status_t status, em_error *error)
                        complaints);
     return em_fail(error,
                    "UCX cannot start: %s (%s). Check the UCX_ variables, MPIR_CVAR_PORT_RANGE and "
-                   "the limit on locked memory (ulimit -l), or set MPIR_CVAR_ENCRYPT_WIRE to tcp.",
+                   "the limits on locked memory (ulimit -l) and files (ulimit -n), or set "
+                   "MPIR_CVAR_ENCRYPT_WIRE to tcp.",
                    em_ucp.ucs_status_string(status), complaints);
 }
 
@@ -136,13 +156,27 @@ int em_ucx_worker_start(em_ucx_worker *worker, const em_wire_options *options,
     *worker = (em_ucx_worker){0};
     complaints[0] = '\0';
     em_ucp.ucs_log_push_handler(keep_complaint);
-    ucs_status_t status = open_context(worker, options);
+    ucs_status_t status = load_modules();
+    em_ucx_settings settings;
+    const char *ignored = NULL;
+    em_ucx_settings_choose(&settings, options);
+    worker->fragment_bytes = settings.fragment_bytes;
+    worker->uses_tcp = settings.uses_tcp;
     if (status == UCS_OK)
-        status = list_devices(worker, options->allow_ucx_tcp);
+        status = em_ucx_settings_impose(&settings, &ignored);
+    if (status == UCS_OK)
+        status = open_context(worker);
+    if (status == UCS_OK)
+        status = list_devices(worker);
+    /* The context has loaded further transports, which read their settings when the worker opens.
+     */
+    if (status == UCS_OK)
+        status = em_ucx_settings_impose(&settings, &ignored);
     if (status == UCS_OK)
         status = open_worker(worker, on_message, argument);
+    em_ucx_settings_end(&settings);
     em_ucp.ucs_log_pop_handler();
-    if ((status == UCS_OK ? find_address(worker, error) : explain(status, error)) != 0) {
+    if ((status == UCS_OK ? find_address(worker, error) : explain(status, ignored, error)) != 0) {
         em_ucx_worker_stop(worker);
         return -1;
     }
@@ -153,6 +187,8 @@ int em_ucx_worker_start(em_ucx_worker *worker, const em_wire_options *options,
 
 void em_ucx_worker_stop(em_ucx_worker *worker)
 {
+    if (worker->has_wakeup)
+        em_ucx_wakeup_stop(&worker->wakeup);
     if (worker->handle)
         em_ucp.ucp_worker_destroy(worker->handle);
     if (worker->context)
