@@ -154,11 +154,11 @@ void em_job_start(const em_net_callbacks *messages)
     config.callbacks.locate = locate;
     config.callbacks.threads = count_threads;
     config.callbacks.fail = fail;
-    em_wait_start();
     em_error error;
     /* The other ranks are waiting for this one, so returning the error could hang them. */
     if (start(&config, &error) != 0)
         em_abort("%s", error.text);
+    em_wait_start(em_network ? em_net_descriptor(em_network) : -1);
     is_running = true;
 }
 

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "base/clock.h"
+#include "shm/bell.h"
 
 /* Counting ranks and cores misses other jobs, threads, and containers that share a machine. So a
  * long wait yields now and then as a trial: if that was slow, someone else wanted to run. */
@@ -11,17 +12,21 @@
 #define SLOW_YIELD_SECONDS 1.5e-6
 #define YIELDS_AFTER_SLOW 64
 
-#define YIELDS_PER_POLL 8
+/* These cost about as much as sleeping and being woken. */
+#define YIELDS_BEFORE_SLEEP 8
 
-/* Bounds the time that messages lose to sleeps to a twentieth. */
-#define AWAKE_SECONDS (20e-6 * EM_LONGEST_SLEEP_MICROSECONDS)
+/* Longer than the kernel's tick, or every sleep would reprogram the timer. */
+#define LONGEST_SLEEP_MICROSECONDS 5000
 
-static int idle_polls_per_trial;
+/* After a sleep that kept work waiting. It bounds the time lost that way to a twentieth. */
+#define AWAKE_SECONDS (20e-6 * LONGEST_SLEEP_MICROSECONDS)
+
+static int idle_polls_per_trial, network_descriptor = -1;
 static double awake_until;
 
 /* Threads race on these harmlessly. */
 atomic_int em_idle_polls;
-static atomic_int yields_left;
+static atomic_int yields_left, was_idle, must_poll_again, skips_yield;
 
 static int load(atomic_int *value)
 {
@@ -33,14 +38,18 @@ static void store(atomic_int *value, int number)
     atomic_store_explicit(value, number, memory_order_relaxed);
 }
 
-void em_wait_start(void)
+void em_wait_start(int network)
 {
+    network_descriptor = network;
     idle_polls_per_trial =
         MPIR_Process.num_nodes == 1 ? IDLE_POLLS_PER_TRIAL_ON_ONE_HOST : IDLE_POLLS_PER_TRIAL;
 }
 
 void em_idle(void)
 {
+    store(&was_idle, true);
+    if (load(&skips_yield))
+        return;
     int left = load(&yields_left);
     store(&em_idle_polls, load(&em_idle_polls) + 1);
     if (left == 0 && load(&em_idle_polls) < idle_polls_per_trial)
@@ -57,26 +66,54 @@ bool em_is_crowded(void)
     return load(&yields_left) > 0;
 }
 
-/* With threads, this one's polls may be what serves the others' calls. */
-static bool may_skip_polls(void)
+void em_must_poll_again(void)
 {
-    return em_is_crowded() && !MPIR_IS_THREADED;
+    store(&must_poll_again, true);
 }
 
-bool em_wait_yields(unsigned *waits)
+/* With threads, another one's poll may be what ends this one's wait. */
+static bool may_sleep(void)
 {
-    if (!may_skip_polls() || ++*waits % YIELDS_PER_POLL == 0)
-        return false;
-    sched_yield();
-    return true;
+    return !MPIR_IS_THREADED && network_descriptor >= 0 && em_now_coarse() >= awake_until;
 }
 
-bool em_wait_should_sleep(void)
+static int poll_and_count(int *idle_polls, bool yields)
 {
-    return may_skip_polls() && em_now() >= awake_until;
+    store(&was_idle, false);
+    store(&must_poll_again, false);
+    store(&skips_yield, !yields);
+    int mpi_errno = em_poll();
+    store(&skips_yield, false);
+    *idle_polls = load(&was_idle) && !load(&must_poll_again) ? *idle_polls + 1 : 0;
+    return mpi_errno;
 }
 
-void em_wait_stay_awake(void)
+static int sleep_and_poll(int *idle_polls)
 {
-    awake_until = em_now() + AWAKE_SECONDS;
+    bool was_woken = em_bell_sleep(network_descriptor, LONGEST_SLEEP_MICROSECONDS);
+    *idle_polls = 0;
+    int mpi_errno = poll_and_count(idle_polls, false);
+    if (!was_woken && *idle_polls == 0)
+        awake_until = em_now_coarse() + AWAKE_SECONDS;
+    return mpi_errno;
+}
+
+/* Between the announcement and the sleep come one poll and one look by the caller. */
+int em_poll_or_sleep(int *idle_polls)
+{
+    if (!em_is_crowded() || !may_sleep()) {
+        *idle_polls = 0;
+        int mpi_errno = em_poll();
+        MPIDI_PROGRESS_YIELD();
+        return mpi_errno;
+    }
+    if (*idle_polls > YIELDS_BEFORE_SLEEP)
+        return sleep_and_poll(idle_polls);
+    if (*idle_polls == YIELDS_BEFORE_SLEEP && !em_bell_announce_sleep())
+        *idle_polls = 0;
+    bool has_announced = *idle_polls == YIELDS_BEFORE_SLEEP;
+    int mpi_errno = poll_and_count(idle_polls, !has_announced);
+    if (has_announced && *idle_polls == 0)
+        em_bell_withdraw();
+    return mpi_errno;
 }

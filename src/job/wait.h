@@ -1,5 +1,8 @@
 /* The one policy for waiting: poll while this process has a core to itself, and give the core away
- * while it is crowded, that is, while other processes are waiting for it. */
+ * while it is crowded, that is, while other processes are waiting for it.
+ *
+ * Yielding is not enough for that. A fair scheduler gives a process that only yields as much time
+ * as one that works, so a crowded wait goes to sleep. */
 #ifndef EM_JOB_WAIT_H
 #define EM_JOB_WAIT_H
 
@@ -8,10 +11,8 @@
 #include "job/idle.h"
 #include "job/mpich.h"
 
-/* Longer than the kernel's tick, or every sleep would reprogram the timer. */
-#define EM_LONGEST_SLEEP_MICROSECONDS 5000
-
-void em_wait_start(void);
+/* `network` is readable while the network has work, or is -1 if it cannot say. */
+void em_wait_start(int network);
 
 /* A poll has found work, so em_idle starts its count again. */
 static inline void em_not_idle(void)
@@ -19,6 +20,9 @@ static inline void em_not_idle(void)
     extern atomic_int em_idle_polls;
     atomic_store_explicit(&em_idle_polls, 0, memory_order_relaxed);
 }
+
+/* A poll has left work that nothing would wake this process for. */
+void em_must_poll_again(void);
 
 bool em_is_crowded(void);
 
@@ -30,35 +34,8 @@ static inline int em_poll(void)
     return MPID_Progress_test(&state);
 }
 
-/* The rest is for a rank that waits only for others on its node. On a crowded core its polls delay
- * the ranks that it waits for, and hide from the scheduler which of them have work. */
-
-/* For a short wait. Returns true if it has yielded the core, and false if the caller is to poll.
- * `waits` starts at 0. */
-bool em_wait_yields(unsigned *waits);
-
-/* For a long wait: true if the rank is to sleep until woken, EM_LONGEST_SLEEP_MICROSECONDS at
- * most. */
-bool em_wait_should_sleep(void);
-
-/* Stops sleeping for a while, because a sleep has kept messages waiting. */
-void em_wait_stay_awake(void);
-
-/* After a sleep that nobody ended: either the others are late, or someone needs this rank's
- * progress first. Returns an MPI error. */
-static inline int em_wait_after_sleep(void)
-{
-    int had_work = 0;
-    int mpi_errno = MPIR_Progress_hook_exec_all(&had_work);
-    if (mpi_errno == MPI_SUCCESS)
-        mpi_errno = MPIDI_NM_progress(0, &had_work);
-#ifndef __clang_analyzer__ /* which misreads MPICH's inline code */
-    if (mpi_errno == MPI_SUCCESS)
-        mpi_errno = MPIDI_SHM_progress(0, &had_work);
-#endif
-    if (had_work)
-        em_wait_stay_awake();
-    return mpi_errno;
-}
+/* As em_poll, but it may sleep first. It is for a loop that only a message, a slot or a nonblocking
+ * collective can end. `idle_polls` starts at 0, and again whenever the loop has done anything. */
+int em_poll_or_sleep(int *idle_polls);
 
 #endif

@@ -3,6 +3,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "shm/bell.h"
+
 /* Two cache lines, because processors fetch them in pairs. */
 #define APART 128
 
@@ -29,6 +31,7 @@ static struct {
     bool is_reading;
     uint64_t consumed;
     uint64_t ticket;          /* of the cell being filled */
+    int receiver;             /* likewise */
     uint64_t *known_consumed; /* by receiver; read again only when its ring looks full */
 } box;
 
@@ -90,7 +93,7 @@ uint64_t em_mailbox_cells_consumed(void)
 
 void *em_mailbox_claim(int receiver)
 {
-    ring *target = ring_of(receiver);
+    ring *target = ring_of(box.receiver = receiver);
     uint64_t *consumed = &box.known_consumed[receiver];
     box.ticket = atomic_load_explicit(&target->claimed, memory_order_relaxed);
     do {
@@ -107,6 +110,7 @@ void em_mailbox_post(void *cell)
 {
     slot *filled = (slot *)((unsigned char *)cell - offsetof(slot, bytes));
     atomic_store_explicit(&filled->posted, box.ticket + 1, memory_order_release);
+    em_bell_ring(box.receiver);
 }
 
 void *em_mailbox_peek(void)

@@ -1,17 +1,16 @@
 #include "shm/slots.h"
 
-#include <linux/futex.h>
 #include <stdatomic.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
+
+#include "shm/bell.h"
 
 #define LINE_BYTES 128 /* processors fetch cache lines in pairs */
 #define LARGEST_PAGE_BYTES 65536
 
-/* An area is this on a line of its own, then the slots. */
+/* An area is this on a line of its own, then the slots, short ones last. */
 typedef struct {
-    atomic_int diverted, is_asleep;
+    atomic_int diverted;
+    atomic_bool awaits_free_slot;
 } status;
 
 typedef struct {
@@ -37,14 +36,25 @@ static uint64_t bit_of(int process)
     return (uint64_t)1 << (process % 64);
 }
 
+static size_t offset_of(const em_slots *slots, int slot)
+{
+    size_t long_ones = slot < EM_SLOTS_PER_PROCESS ? (size_t)slot : EM_SLOTS_PER_PROCESS;
+    return LINE_BYTES + (size_t)slot * (slots->header_bytes + EM_SHORT_SLOT_BYTES) +
+           long_ones * (EM_SLOT_BYTES - EM_SHORT_SLOT_BYTES);
+}
+
+static int short_slot_for(em_label label)
+{
+    return EM_SLOTS_PER_PROCESS + (int)(label.serial % EM_SHORT_SLOTS);
+}
+
 size_t em_slots_init(em_slots *slots, int processes, int me)
 {
     *slots = (em_slots){.processes = processes, .me = me};
     slots->header_bytes =
         round_up(sizeof(header) + (size_t)word_count(slots) * sizeof(uint64_t), LINE_BYTES);
-    slots->slot_stride = slots->header_bytes + EM_SLOT_BYTES;
     slots->area_bytes =
-        round_up(LINE_BYTES + EM_SLOTS_PER_PROCESS * slots->slot_stride, LARGEST_PAGE_BYTES);
+        round_up(offset_of(slots, EM_SLOTS_PER_PROCESS + EM_SHORT_SLOTS), LARGEST_PAGE_BYTES);
     return slots->area_bytes * (size_t)processes;
 }
 
@@ -61,7 +71,7 @@ static status *status_of(const em_slots *slots, int owner)
 static header *header_of(const em_slots *slots, int owner, int slot)
 {
     char *area = em_slots_area(slots, owner);
-    return (header *)(area + LINE_BYTES + (size_t)slot * slots->slot_stride);
+    return (header *)(area + offset_of(slots, slot));
 }
 
 void *em_slots_data(const em_slots *slots, int owner, int slot)
@@ -71,11 +81,11 @@ void *em_slots_data(const em_slots *slots, int owner, int slot)
 
 static bool is_free(const em_slots *slots, int slot)
 {
-    if (slots->claims[slot].is_held)
+    if (slots->is_held[slot])
         return false;
     header *head = header_of(slots, slots->me, slot);
     for (int word = 0; word < word_count(slots); word++) {
-        if (atomic_load_explicit(&head->unread[word], memory_order_acquire))
+        if (atomic_load(&head->unread[word]))
             return false;
     }
     return true;
@@ -86,41 +96,39 @@ static bool comes_before(em_turn a, em_turn b)
     return a.series == b.series && (a.run < b.run || (a.run == b.run && a.piece < b.piece));
 }
 
-/* The lowest free slot, so that the same few stay in cache and the rest are never touched. */
-int em_slots_claim(em_slots *slots, em_turn turn)
+/* Written only when it changes, because readers keep that line. */
+static void note_waiting(em_slots *slots, bool is_waiting)
 {
+    if (slots->awaits_free_slot != is_waiting)
+        status_of(slots, slots->me)->awaits_free_slot = slots->awaits_free_slot = is_waiting;
+}
+
+static int hold(em_slots *slots, int slot)
+{
+    slots->is_held[slot] = true;
+    note_waiting(slots, false);
+    return slot;
+}
+
+/* Of the long ones the lowest, so that the same few stay in cache and the rest are never touched. */
+int em_slots_claim(em_slots *slots, em_turn turn, em_label label, size_t size)
+{
+    if (size <= EM_SHORT_SLOT_BYTES && is_free(slots, short_slot_for(label)))
+        return hold(slots, short_slot_for(label));
     int refusal = EM_SLOTS_FULL;
-    for (int slot = 0; slot < EM_SLOTS_PER_PROCESS; slot++) {
+    for (int slot = 0; slot < EM_SLOTS_PER_PROCESS && size <= EM_SLOT_BYTES; slot++) {
         if (is_free(slots, slot)) {
-            slots->claims[slot].turn = turn;
-            slots->claims[slot].is_held = true;
-            return slot;
+            slots->turns[slot] = turn;
+            return hold(slots, slot);
         }
-        if (comes_before(slots->claims[slot].turn, turn))
+        if (comes_before(slots->turns[slot], turn))
             refusal = EM_SLOTS_WAIT;
     }
-    return refusal;
-}
-
-static void wake(const em_slots *slots, int reader)
-{
-    atomic_int *is_asleep = &status_of(slots, reader)->is_asleep;
-    if (atomic_load(is_asleep) && atomic_exchange(is_asleep, 0))
-        syscall(SYS_futex, is_asleep, FUTEX_WAKE, 1, NULL, NULL, 0);
-}
-
-void em_slots_announce_sleep(const em_slots *slots)
-{
-    atomic_store(&status_of(slots, slots->me)->is_asleep, 1);
-}
-
-bool em_slots_sleep(const em_slots *slots, long microseconds)
-{
-    atomic_int *is_asleep = &status_of(slots, slots->me)->is_asleep;
-    struct timespec limit = {microseconds / 1000000, microseconds % 1000000 * 1000};
-    if (microseconds > 0)
-        syscall(SYS_futex, is_asleep, FUTEX_WAIT, 1, &limit, NULL, 0);
-    return !atomic_exchange(is_asleep, 0);
+    if (refusal == EM_SLOTS_FULL || slots->awaits_free_slot)
+        return refusal;
+    /* A reader that finished before this note has rung no bell. */
+    note_waiting(slots, true);
+    return em_slots_claim(slots, turn, label, size);
 }
 
 void em_slots_publish(const em_slots *slots, int slot, em_label label, uint64_t size,
@@ -138,15 +146,17 @@ void em_slots_publish(const em_slots *slots, int slot, em_label label, uint64_t 
             if (readers[i] / 64 == word && readers[i] != slots->me)
                 bits |= bit_of(readers[i]);
         }
-        atomic_store(&head->unread[word], bits);
+        atomic_store_explicit(&head->unread[word], bits, memory_order_release);
     }
-    for (int i = 0; i < reader_count; i++)
-        wake(slots, readers[i]);
+    for (int i = 0; i < reader_count; i++) {
+        if (readers[i] != slots->me)
+            em_bell_ring(readers[i]);
+    }
 }
 
 void em_slots_leave(em_slots *slots, int slot)
 {
-    slots->claims[slot].is_held = false;
+    slots->is_held[slot] = false;
 }
 
 /* This process's bit may be set for another of its threads. When that one finishes reading, the
@@ -162,7 +172,8 @@ static bool is_unread(const em_slots *slots, header *head, em_label label)
 
 int em_slots_find(const em_slots *slots, int owner, em_label label, uint64_t *size)
 {
-    for (int slot = 0; slot < EM_SLOTS_PER_PROCESS; slot++) {
+    for (int i = -1; i < EM_SLOTS_PER_PROCESS; i++) {
+        int slot = i < 0 ? short_slot_for(label) : i;
         header *head = header_of(slots, owner, slot);
         if (is_unread(slots, head, label)) {
             *size = head->size;
@@ -174,8 +185,10 @@ int em_slots_find(const em_slots *slots, int owner, em_label label, uint64_t *si
 
 void em_slots_finish_reading(const em_slots *slots, int owner, int slot)
 {
-    atomic_fetch_and_explicit(&header_of(slots, owner, slot)->unread[slots->me / 64],
-                              ~bit_of(slots->me), memory_order_release);
+    uint64_t unread = atomic_fetch_and(&header_of(slots, owner, slot)->unread[slots->me / 64],
+                                       ~bit_of(slots->me));
+    if (unread == bit_of(slots->me) && status_of(slots, owner)->awaits_free_slot)
+        em_bell_ring(owner);
 }
 
 void em_slots_divert(const em_slots *slots, int owner, int change)

@@ -1,8 +1,10 @@
-/* The slots' rules, and a stream of data through them between threads that stand for processes. */
-#include <pthread.h>
+/* The slots' rules, and a stream of data through them between processes that sleep. */
 #include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "../support/check.h"
+#include "shm/bell.h"
 #include "shm/segment.h"
 #include "shm/slots.h"
 
@@ -19,72 +21,120 @@ static em_slots slots_of(int me)
     return slots;
 }
 
+static int claim_long(em_slots *slots, em_turn turn)
+{
+    return em_slots_claim(slots, turn, (em_label){0}, EM_SHORT_SLOT_BYTES + 1);
+}
+
+static void a_taken_short_slot_gives_way_to_a_long_one(void)
+{
+    em_slots owner = slots_of(3);
+    for (uint64_t serial = 0; serial < EM_SHORT_SLOTS + 2; serial++) {
+        int slot = em_slots_claim(&owner, (em_turn){0}, (em_label){.serial = serial}, 1);
+        CHECK(slot >= 0 && (slot >= EM_SLOTS_PER_PROCESS) == (serial < EM_SHORT_SLOTS));
+    }
+    CHECK(em_slots_claim(&owner, (em_turn){0}, (em_label){0}, EM_SLOT_BYTES + 1) == EM_SLOTS_FULL);
+}
+
 static void only_earlier_turns_are_waited_for(void)
 {
     em_slots owner = slots_of(2);
     for (int slot = 0; slot < EM_SLOTS_PER_PROCESS; slot++)
-        CHECK(em_slots_claim(&owner, (em_turn){1, 5, 3}) == slot);
-    CHECK(em_slots_claim(&owner, (em_turn){1, 5, 4}) == EM_SLOTS_WAIT);
-    CHECK(em_slots_claim(&owner, (em_turn){1, 6, 0}) == EM_SLOTS_WAIT);
-    CHECK(em_slots_claim(&owner, (em_turn){1, 5, 3}) == EM_SLOTS_FULL);
-    CHECK(em_slots_claim(&owner, (em_turn){1, 4, 9}) == EM_SLOTS_FULL);
-    CHECK(em_slots_claim(&owner, (em_turn){2, 9, 9}) == EM_SLOTS_FULL);
+        CHECK(claim_long(&owner, (em_turn){1, 5, 3}) == slot);
+    CHECK(claim_long(&owner, (em_turn){1, 5, 4}) == EM_SLOTS_WAIT);
+    CHECK(claim_long(&owner, (em_turn){1, 6, 0}) == EM_SLOTS_WAIT);
+    CHECK(claim_long(&owner, (em_turn){1, 5, 3}) == EM_SLOTS_FULL);
+    CHECK(claim_long(&owner, (em_turn){1, 4, 9}) == EM_SLOTS_FULL);
+    CHECK(claim_long(&owner, (em_turn){2, 9, 9}) == EM_SLOTS_FULL);
 }
 
 static void a_slot_lasts_until_its_last_reader(void)
 {
     em_slots owner = slots_of(0), near = slots_of(1), far = slots_of(FAR_READER);
     em_slots stranger = slots_of(5);
-    em_label label = {{1, 4}};
+    em_label label = {{1, 4}, 0};
     uint64_t size = 0;
-    CHECK(em_slots_claim(&owner, (em_turn){0}) == 0);
+    CHECK(claim_long(&owner, (em_turn){0}) == 0);
     em_slots_publish(&owner, 0, label, 77, readers, 3);
     em_slots_leave(&owner, 0);
     CHECK(em_slots_find(&stranger, 0, label, &size) == -1);
-    CHECK(em_slots_find(&near, 0, (em_label){{1, 5}}, &size) == -1);
+    CHECK(em_slots_find(&near, 0, (em_label){{1, 5}, 0}, &size) == -1);
     CHECK(em_slots_find(&near, 0, label, &size) == 0 && size == 77);
     em_slots_finish_reading(&near, 0, 0);
     CHECK(em_slots_find(&near, 0, label, &size) == -1);
-    CHECK(em_slots_claim(&owner, (em_turn){0}) == 1);
+    CHECK(claim_long(&owner, (em_turn){0}) == 1);
     CHECK(em_slots_find(&far, 0, label, &size) == 0);
     em_slots_finish_reading(&far, 0, 0);
-    CHECK(em_slots_claim(&owner, (em_turn){0}) == 0);
+    CHECK(claim_long(&owner, (em_turn){0}) == 0);
 }
 
 /* Sleeps for ten seconds at a time, so a lost wake-up is a failure. */
-static void *read_stream(void *place)
+static void sleep_unless(bool has_found)
 {
-    em_slots slots = slots_of(*(const int *)place);
+    if (has_found)
+        em_bell_withdraw();
+    else
+        CHECK(em_bell_sleep(-1, 10000000));
+}
+
+static void read_stream(int me)
+{
+    em_slots slots = slots_of(me);
     for (uint32_t i = 0; i < STREAM_LENGTH;) {
         uint64_t size;
-        em_slots_announce_sleep(&slots);
-        int slot = em_slots_find(&slots, 0, (em_label){{i}}, &size);
-        CHECK(em_slots_sleep(&slots, slot < 0 ? 10000000 : 0) || slot >= 0);
+        CHECK(em_bell_announce_sleep());
+        int slot = em_slots_find(&slots, 0, (em_label){{i}, i}, &size);
+        sleep_unless(slot >= 0);
         if (slot >= 0) {
             CHECK(*(uint32_t *)em_slots_data(&slots, 0, slot) == 3 * i++);
             em_slots_finish_reading(&slots, 0, slot);
         }
     }
-    return NULL;
+}
+
+static void write_stream(const em_bell *bells)
+{
+    em_slots slots = slots_of(0);
+    while (!bells[readers[1]].name || !bells[readers[2]].name)
+        sched_yield();
+    for (uint32_t i = 0; i < STREAM_LENGTH;) {
+        CHECK(em_bell_announce_sleep());
+        em_label label = {{i}, i};
+        int slot = em_slots_claim(&slots, (em_turn){1, 1, i}, label, i % 3 ? 4 : EM_SLOT_BYTES);
+        CHECK(slot != EM_SLOTS_FULL);
+        sleep_unless(slot >= 0);
+        if (slot >= 0) {
+            *(uint32_t *)em_slots_data(&slots, 0, slot) = 3 * i++;
+            em_slots_publish(&slots, slot, label, 0, readers, 3);
+            em_slots_leave(&slots, slot);
+        }
+    }
 }
 
 static void stream(void)
 {
-    pthread_t threads[2];
-    for (int i = 0; i < 2; i++)
-        CHECK(pthread_create(&threads[i], NULL, read_stream, (void *)&readers[i + 1]) == 0);
-    em_slots slots = slots_of(0);
-    for (uint32_t i = 0; i < STREAM_LENGTH; i++) {
-        int slot;
-        while ((slot = em_slots_claim(&slots, (em_turn){1, 1, i})) == EM_SLOTS_WAIT)
-            sched_yield();
-        CHECK(slot >= 0);
-        *(uint32_t *)em_slots_data(&slots, 0, slot) = 3 * i;
-        em_slots_publish(&slots, slot, (em_label){{i}}, 0, readers, 3);
-        em_slots_leave(&slots, slot);
+    em_segment_name name;
+    em_bell *bells = em_segment_create(PROCESSES * sizeof *bells, &name);
+    CHECK(bells != NULL);
+    for (int i = 1; i < 3; i++) {
+        if (fork() == 0) {
+            em_bells_attach(bells, readers[i]);
+            read_stream(readers[i]);
+            _exit(0);
+        }
     }
-    for (int i = 0; i < 2; i++)
-        pthread_join(threads[i], NULL);
+    em_bells_attach(bells, 0);
+    write_stream(bells);
+    for (int i = 1, status; i < 3; i++)
+        CHECK(wait(&status) > 0 && status == 0);
+
+    /* One that cannot be rung must not sleep again. */
+    CHECK(em_bell_announce_sleep());
+    bells[0].name ^= 2;
+    em_bell_ring(0);
+    CHECK(!em_bell_announce_sleep());
+    em_bells_detach();
+    em_segment_detach(bells);
 }
 
 int main(void)
@@ -95,6 +145,7 @@ int main(void)
     CHECK((memory = em_segment_create(size, &name)) != NULL);
     only_earlier_turns_are_waited_for();
     a_slot_lasts_until_its_last_reader();
+    a_taken_short_slot_gives_way_to_a_long_one();
     stream();
     em_segment_detach(memory);
     return 0;

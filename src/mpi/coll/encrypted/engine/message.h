@@ -13,7 +13,6 @@ static inline bool em_is_remote(const em_comm *comm, int rank)
 static inline em_message em_count_sent(em_channel *channel, int rank, em_counter bytes,
                                        em_message message)
 {
-    channel->unfinished_messages++;
     if (em_is_remote(channel->comm, rank)) {
         em_count(channel->comm->process, EM_MESSAGES, 1);
         em_count(channel->comm->process, bytes, message.size);
@@ -30,7 +29,6 @@ static inline em_message em_receive(em_channel *channel, int rank, em_block data
 {
     em_message message = em_runtime_receive(channel, rank, data);
     message.is_opened = em_is_remote(channel->comm, rank);
-    channel->unfinished_messages++;
     return message;
 }
 
@@ -41,7 +39,6 @@ static inline bool em_message_is_done(em_channel *channel, em_message *message)
     if (!em_runtime_finish(channel, message))
         return false;
     message->request = NULL;
-    channel->unfinished_messages--;
     if (message->is_opened)
         em_count(channel->comm->process, EM_BYTES_OPENED, message->size);
     return true;

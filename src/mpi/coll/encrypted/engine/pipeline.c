@@ -20,7 +20,8 @@ static em_label label_of(const em_pipeline *pipeline, em_transfer_kind kind)
 {
     const em_run_state *run = pipeline->run;
     return (em_label){{run->call << 32 | pipeline->channel.comm->context,
-                       run->start << 32 | (uint32_t)(2 * pipeline->piece + kind)}};
+                       run->start << 32 | (uint32_t)(2 * pipeline->piece + kind)},
+                      run->call + 2 * (run->start + pipeline->piece) + kind};
 }
 
 char *em_pipeline_open(em_pipeline *pipeline, em_transfer_kind kind, size_t size)
@@ -29,8 +30,7 @@ char *em_pipeline_open(em_pipeline *pipeline, em_transfer_kind kind, size_t size
     em_turn turn = pipeline->run->turn;
     turn.piece = pipeline->piece;
     if (!transfer->data)
-        em_outgoing_open(transfer, pipeline->channel.comm->process, turn, size);
-    pipeline->channel.awaits_free_slot = !transfer->data;
+        em_outgoing_open(transfer, pipeline->channel.comm->process, turn, label_of(pipeline, kind), size);
     return transfer->data;
 }
 

@@ -68,12 +68,6 @@ static inline void em_pipeline_begin(em_pipeline *pipeline, size_t piece)
 /* Takes the piece as far as it can go now, and sets `moved` if that is any distance. */
 void em_pipeline_advance(em_pipeline *pipeline, bool *moved);
 
-/* True if only something that a neighbour puts in a slot, or an earlier piece, can move it on. */
-static inline bool em_pipeline_waits_for_slot(const em_pipeline *pipeline)
-{
-    return pipeline->channel.unfinished_messages == 0 && !pipeline->channel.awaits_free_slot;
-}
-
 /* The rest is for phases. */
 
 /* Scratch that lasts until the piece is done. A protection may take two. */

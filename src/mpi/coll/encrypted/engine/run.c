@@ -197,12 +197,3 @@ int em_run_error(const em_run *run)
     }
     return 0;
 }
-
-bool em_run_waits_for_slots(const em_run *run)
-{
-    for (int i = 0; i < run->pipeline_count; i++) {
-        if (run->pipelines[i].phase && !em_pipeline_waits_for_slot(&run->pipelines[i]))
-            return false;
-    }
-    return run->busy_pipelines > 0;
-}

@@ -36,7 +36,4 @@ bool em_run_advance(em_run *run, bool *moved);
 /* The MPI error code of a run, so far. */
 int em_run_error(const em_run *run);
 
-/* True if only something that a neighbour puts in a slot can move the run on. */
-bool em_run_waits_for_slots(const em_run *run);
-
 #endif

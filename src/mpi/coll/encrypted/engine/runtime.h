@@ -69,8 +69,6 @@ typedef struct {
     /* The first MPI error seen, as when ranks disagree about a size. Later messages carry it. */
     int error;
     bool takes_shorter; /* it is no error to get fewer bytes than there is room for, but some */
-    bool awaits_free_slot;
-    int unfinished_messages;
 } em_channel;
 
 /* Tags below this are the engine's to assign. */

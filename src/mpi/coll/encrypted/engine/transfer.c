@@ -2,13 +2,13 @@
 
 #include "mpi/coll/encrypted/engine/scratch.h"
 
-void em_outgoing_open(em_outgoing *transfer, em_process *process, em_turn turn, size_t size)
+void em_outgoing_open(em_outgoing *transfer, em_process *process, em_turn turn, em_label label, size_t size)
 {
     em_slots *slots = &process->slots;
     int slot = EM_SLOTS_FULL;
-    if (slots->memory && size <= EM_SLOT_BYTES) {
+    if (slots->memory) {
         em_lock(&process->claim_mutex);
-        slot = em_slots_claim(slots, turn);
+        slot = em_slots_claim(slots, turn, label, size);
         em_unlock(&process->claim_mutex);
     }
     if (slot == EM_SLOTS_WAIT)

@@ -16,9 +16,8 @@ typedef struct {
     em_message *messages;
 } em_outgoing;
 
-/* Gets `size` bytes to fill, or leaves the transfer closed: try again. The size may be lowered for
- * readers whose channel takes shorter data. */
-void em_outgoing_open(em_outgoing *transfer, em_process *process, em_turn turn, size_t size);
+/* Gets `size` bytes to fill, or leaves the transfer closed: try again. */
+void em_outgoing_open(em_outgoing *transfer, em_process *process, em_turn turn, em_label label, size_t size);
 
 typedef struct {
     em_neighbours neighbours; /* the sender is skipped */

@@ -133,17 +133,22 @@ static size_t end_of_block(const char *section, int place)
     return end;
 }
 
+static em_block bundled_block(const em_plan *plan, int receiver)
+{
+    em_block block = em_block_of(&plan->sent, receiver);
+    return block.size <= plan->limits.most_bundled && receiver != plan->comm->rank ? block
+                                                                                   : (em_block){0};
+}
+
 /* Returns its size. */
 static size_t write_section(const em_plan *plan, rank_list receivers, char *section)
 {
     char *blocks = section + (size_t)receivers.count * sizeof(block_end);
     block_end end = 0;
     for (int i = 0; i < receivers.count; i++) {
-        em_block block = em_block_of(&plan->sent, receivers.ranks[i]);
-        if (block.size <= plan->limits.most_bundled && receivers.ranks[i] != plan->comm->rank) {
-            em_block_pack(block, blocks + end, block.size);
-            end += (block_end)block.size;
-        }
+        em_block block = bundled_block(plan, receivers.ranks[i]);
+        em_block_pack(block, blocks + end, block.size);
+        end += (block_end)block.size;
         memcpy(section + (size_t)i * sizeof end, &end, sizeof end);
     }
     return (size_t)(blocks - section) + end;
@@ -202,6 +207,17 @@ static bool has_row(const em_plan *plan, const routing *all, int sender)
     return false;
 }
 
+static size_t own_row_size(const em_plan *plan, const routing *all)
+{
+    size_t size = 0;
+    for (const route *way = all->routes; way < all->routes + all->count; way++) {
+        int count = is_in_row(plan, way, plan->comm->local_index) ? way->receivers.count : 0;
+        for (int i = 0; i < count; i++)
+            size += sizeof(block_end) + bundled_block(plan, way->receivers.ranks[i]).size;
+    }
+    return size;
+}
+
 static em_neighbours row_readers(const em_plan *plan)
 {
     return plan->destination == EM_EVERY_RANK
@@ -225,13 +241,12 @@ static bool share_row(em_pipeline *pipeline)
     bool sends = plan->source == EM_EVERY_RANK || plan->source == plan->comm->rank;
     if (!sends || !has_row(plan, all, me))
         return true;
-    char *row = em_pipeline_open(pipeline, EM_INPUT_TRANSFER, all->row_room);
+    char *row = em_pipeline_open(pipeline, EM_INPUT_TRANSFER, own_row_size(plan, all));
     if (!row)
         return false;
     size_t size = 0;
     for (const route *way = all->routes; way < all->routes + all->count; way++)
         size += is_in_row(plan, way, me) ? write_section(plan, way->receivers, row + size) : 0;
-    pipeline->shared_input.size = size;
     em_pipeline_share(pipeline, EM_INPUT_TRANSFER, (em_readers){.neighbours = row_readers(plan)});
     return true;
 }
