@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "base/clock.h"
+#include "net/net.h"
 #include "shm/bell.h"
 
 /* Counting ranks and cores misses other jobs, threads, and containers that share a machine. So a
@@ -21,7 +22,8 @@
 /* After a sleep that kept work waiting. It bounds the time lost that way to a twentieth. */
 #define AWAKE_SECONDS (20e-6 * LONGEST_SLEEP_MICROSECONDS)
 
-static int idle_polls_per_trial, network_descriptor = -1;
+static int idle_polls_per_trial, network_descriptor;
+static em_net *network;
 static double awake_until;
 
 /* Threads race on these harmlessly. */
@@ -38,9 +40,13 @@ static void store(atomic_int *value, int number)
     atomic_store_explicit(value, number, memory_order_relaxed);
 }
 
-void em_wait_start(int network)
+void em_wait_on(em_net *new_network)
 {
-    network_descriptor = network;
+    network = new_network;
+}
+
+void em_wait_start(void)
+{
     idle_polls_per_trial =
         MPIR_Process.num_nodes == 1 ? IDLE_POLLS_PER_TRIAL_ON_ONE_HOST : IDLE_POLLS_PER_TRIAL;
 }
@@ -74,7 +80,7 @@ void em_must_poll_again(void)
 /* With threads, another one's poll may be what ends this one's wait. */
 static bool may_sleep(void)
 {
-    return !MPIR_IS_THREADED && network_descriptor >= 0 && em_now_coarse() >= awake_until;
+    return !MPIR_IS_THREADED && network && em_now_coarse() >= awake_until;
 }
 
 static int poll_and_count(int *idle_polls, bool yields)
@@ -98,6 +104,11 @@ static int sleep_and_poll(int *idle_polls)
     return mpi_errno;
 }
 
+static bool announce_sleep(void)
+{
+    return (network_descriptor = em_net_descriptor(network)) >= 0 && em_bell_announce_sleep();
+}
+
 /* Between the announcement and the sleep come one poll and one look by the caller. */
 int em_poll_or_sleep(int *idle_polls)
 {
@@ -109,7 +120,7 @@ int em_poll_or_sleep(int *idle_polls)
     }
     if (*idle_polls > YIELDS_BEFORE_SLEEP)
         return sleep_and_poll(idle_polls);
-    if (*idle_polls == YIELDS_BEFORE_SLEEP && !em_bell_announce_sleep())
+    if (*idle_polls == YIELDS_BEFORE_SLEEP && !announce_sleep())
         *idle_polls = 0;
     bool has_announced = *idle_polls == YIELDS_BEFORE_SLEEP;
     int mpi_errno = poll_and_count(idle_polls, !has_announced);

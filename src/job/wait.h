@@ -11,8 +11,11 @@
 #include "job/idle.h"
 #include "job/mpich.h"
 
-/* `network` is readable while the network has work, or is -1 if it cannot say. */
-void em_wait_start(int network);
+void em_wait_start(void);
+
+/* No wait sleeps without a network, which may be NULL again. */
+struct em_net;
+void em_wait_on(struct em_net *network);
 
 /* A poll has found work, so em_idle starts its count again. */
 static inline void em_not_idle(void)

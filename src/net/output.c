@@ -12,6 +12,8 @@ void em_output_seal_envelope(em_peer *peer, em_outgoing *item)
     em_record record = {.frame = peer->out->bytes + peer->out->end};
     uint8_t *body = record.plain = em_record_body(record.frame);
     body[0] = (uint8_t)item->type;
+    if (peer->coalescing.asks_for_acknowledgement)
+        body[0] |= EM_ENVELOPE_ACKNOWLEDGE;
     body[1] = message->handler;
     em_store_le(body + 2, message->header_size, 2);
     memcpy(body + EM_ENVELOPE_PREFIX_BYTES, item->header, message->header_size);

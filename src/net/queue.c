@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "net/coalesce.h"
 #include "net/failure.h"
 #include "net/output.h"
 
@@ -204,10 +205,12 @@ em_message *em_queue_message(em_peer *peer, const em_message *message)
     em_outgoing *item = enqueue(peer, choose_envelope(message), message);
     if (!peer->link)
         return &item->message;
-    if (net->in_progress || joins_batch(peer, message))
+    if (net->in_progress || joins_batch(peer, message)) {
         em_queue_flush_later(peer);
-    else if (!peer->out)
+    } else if (!peer->out) {
         em_queue_flush(peer);
+        em_coalesce_note_sent(peer, message->size);
+    }
 
     if (STAILQ_FIRST(&net->finished) != item)
         return &item->message;

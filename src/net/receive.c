@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/workers.h"
+#include "net/coalesce.h"
 #include "net/failure.h"
 #include "net/queue.h"
 
@@ -60,6 +61,8 @@ static bool obey_envelope(em_peer *peer, uint8_t *envelope, size_t size)
     uint8_t *rest = header + header_size;
     size_t rest_size = size - EM_ENVELOPE_PREFIX_BYTES - header_size;
 
+    peer->coalescing.must_acknowledge = envelope[0] & EM_ENVELOPE_ACKNOWLEDGE;
+    envelope[0] &= (uint8_t)~EM_ENVELOPE_ACKNOWLEDGE;
     switch (envelope[0]) {
     case EM_ENVELOPE_INLINE:
         config->callbacks.deliver(config->context, peer->id, envelope[1], header, rest, rest_size);
@@ -207,5 +210,7 @@ bool em_receive_from(em_peer *peer)
     }
     if (peer->in->start == peer->in->end)
         em_buffer_release(&peer->net->buffers, &peer->in);
+    if (total > 0)
+        em_coalesce_note_received(peer);
     return total > 0;
 }

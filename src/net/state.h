@@ -66,6 +66,14 @@ typedef struct em_outgoing {
 
 typedef STAILQ_HEAD(em_outgoing_queue, em_outgoing) em_outgoing_queue;
 
+/* See coalesce.h. */
+typedef struct {
+    double last_sent;
+    int score;
+    bool asks_for_acknowledgement, is_holding;
+    bool must_acknowledge; /* the peer's latest envelope asked */
+} em_coalescing;
+
 /* It exists once this rank has contacted it or been contacted by it. */
 struct em_peer {
     em_net *net;
@@ -80,6 +88,7 @@ struct em_peer {
     bool is_due; /* on the list of peers to flush */
     STAILQ_ENTRY(em_peer) due;
     unsigned burst, burst_epoch; /* sends since the last progress call */
+    em_coalescing coalescing;
 
     em_buffer *in;
     em_sink sink;

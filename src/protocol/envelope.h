@@ -19,4 +19,7 @@ typedef enum {
     EM_ENVELOPE_CLOSE               /* each side's last record */
 } em_envelope_type;
 
+/* Added to a type: the sender may be holding later records until the wire acknowledges this one. */
+#define EM_ENVELOPE_ACKNOWLEDGE 0x80
+
 #endif

@@ -82,7 +82,7 @@ def split_envelope(body):
     """Return (type, handler, header, rest)."""
     kind, handler, size = struct.unpack_from("<BBH", body)
     assert 4 + size <= len(body)
-    return kind, handler, body[4 : 4 + size], body[4 + size :]
+    return kind & 0x7F, handler, body[4 : 4 + size], body[4 + size :]
 
 
 def job_value_in(body):

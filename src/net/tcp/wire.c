@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -23,6 +24,9 @@
 /* How many reports a stream must be ahead of all others together to become the favourite. */
 #define FAVOURITE_LEAD 64
 
+/* There is no favourite for this many polls after someone has asked for the descriptor. */
+#define POLLS_FOR_SLEEPER 4096
+
 /* The kernel lowers it to net.core.somaxconn. */
 #define ACCEPT_QUEUE INT_MAX
 
@@ -37,7 +41,7 @@ typedef struct {
     tcp_stream *leader; /* in a majority vote of the reports */
     int lead;
     tcp_stream *favourite;   /* the leader, or NULL */
-    atomic_bool has_sleeper; /* who needs every stream in the epoll set */
+    atomic_int polls_for_sleeper; /* who needs every stream in the epoll set */
 } tcp_wire;
 
 struct tcp_stream {
@@ -266,7 +270,9 @@ static void vote_for(tcp_wire *wire, tcp_stream *stream)
 
 static void choose_favourite(tcp_wire *wire)
 {
-    bool has_sleeper = atomic_load_explicit(&wire->has_sleeper, memory_order_relaxed);
+    bool has_sleeper = atomic_load_explicit(&wire->polls_for_sleeper, memory_order_relaxed) > 0;
+    if (has_sleeper)
+        wire->polls_for_sleeper--;
     if (wire->favourite && (wire->lead == 0 || has_sleeper)) {
         demote_favourite(wire);
     } else if (!wire->favourite && wire->leader && wire->lead == FAVOURITE_LEAD && !has_sleeper) {
@@ -314,7 +320,7 @@ static int tcp_descriptor(em_wire *base, em_wake_for what)
 {
     tcp_wire *wire = (tcp_wire *)base;
     if (what == EM_WAKE_FOR_ALL)
-        wire->has_sleeper = true;
+        wire->polls_for_sleeper = POLLS_FOR_SLEEPER;
     return wire->pollers[what];
 }
 
@@ -323,6 +329,16 @@ static void tcp_settle(em_stream *base)
     tcp_stream *stream = (tcp_stream *)base;
     stream->is_settled = true;
     watch(stream);
+}
+
+static void tcp_coalesce(em_stream *base, bool is_on)
+{
+    setsockopt(((tcp_stream *)base)->fd, IPPROTO_TCP, TCP_NODELAY, &(int){!is_on}, sizeof(int));
+}
+
+static void tcp_acknowledge(em_stream *base)
+{
+    setsockopt(((tcp_stream *)base)->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
 }
 
 const em_wire_type em_wire_tcp = {.name = "tcp",
@@ -338,4 +354,6 @@ const em_wire_type em_wire_tcp = {.name = "tcp",
                                   .poll = tcp_poll,
                                   .is_dead = tcp_is_dead,
                                   .descriptor = tcp_descriptor,
-                                  .settle = tcp_settle};
+                                  .settle = tcp_settle,
+ .coalesce = tcp_coalesce,
+ .acknowledge = tcp_acknowledge};
