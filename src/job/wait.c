@@ -13,8 +13,13 @@
 #define SLOW_YIELD_SECONDS 1.5e-6
 #define YIELDS_AFTER_SLOW 64
 
-/* These cost about as much as sleeping and being woken. */
-#define YIELDS_BEFORE_SLEEP 8
+/* A rank that waits for the network stays up longer: its sleep costs more, and while one rank on a
+ * core is up, waking the others is cheap. */
+#define YIELDS_BEFORE_SLEEP 32
+#define YIELDS_BEFORE_SLEEP_ON_SLOTS 1
+
+/* A count of idle polls above this means that the sleep has been announced. */
+#define ANNOUNCED YIELDS_BEFORE_SLEEP
 
 /* Longer than the kernel's tick, or every sleep would reprogram the timer. */
 #define LONGEST_SLEEP_MICROSECONDS 5000
@@ -22,12 +27,12 @@
 /* After a sleep that kept work waiting. It bounds the time lost that way to a twentieth. */
 #define AWAKE_SECONDS (20e-6 * LONGEST_SLEEP_MICROSECONDS)
 
-static int idle_polls_per_trial, network_descriptor;
+static int idle_polls_per_trial;
 static em_net *network;
 static double awake_until;
 
 /* Threads race on these harmlessly. */
-atomic_int em_idle_polls;
+atomic_int em_idle_polls, em_are_slots_enough;
 static atomic_int yields_left, was_idle, must_poll_again, skips_yield;
 
 static int load(atomic_int *value)
@@ -96,7 +101,7 @@ static int poll_and_count(int *idle_polls, bool yields)
 
 static int sleep_and_poll(int *idle_polls)
 {
-    bool was_woken = em_bell_sleep(network_descriptor, LONGEST_SLEEP_MICROSECONDS);
+    bool was_woken = em_bell_sleep(LONGEST_SLEEP_MICROSECONDS);
     *idle_polls = 0;
     int mpi_errno = poll_and_count(idle_polls, false);
     if (!was_woken && *idle_polls == 0)
@@ -104,27 +109,33 @@ static int sleep_and_poll(int *idle_polls)
     return mpi_errno;
 }
 
-static bool announce_sleep(void)
+static bool announce_sleep(bool on_slots)
 {
-    return (network_descriptor = em_net_descriptor(network)) >= 0 && em_bell_announce_sleep();
+    if (on_slots)
+        return em_bell_announce_sleep(EM_NO_DESCRIPTOR);
+    int descriptor = em_net_descriptor(network);
+    return descriptor >= 0 && em_bell_announce_sleep(descriptor);
 }
 
 /* Between the announcement and the sleep come one poll and one look by the caller. */
-int em_poll_or_sleep(int *idle_polls)
+int em_poll_or_sleep(em_waiting *waiting)
 {
+    int *idle_polls = &waiting->idle_polls;
     if (!em_is_crowded() || !may_sleep()) {
         *idle_polls = 0;
         int mpi_errno = em_poll();
         MPIDI_PROGRESS_YIELD();
         return mpi_errno;
     }
-    if (*idle_polls > YIELDS_BEFORE_SLEEP)
+    if (*idle_polls > ANNOUNCED)
         return sleep_and_poll(idle_polls);
-    if (*idle_polls == YIELDS_BEFORE_SLEEP && !announce_sleep())
-        *idle_polls = 0;
-    bool has_announced = *idle_polls == YIELDS_BEFORE_SLEEP;
-    int mpi_errno = poll_and_count(idle_polls, !has_announced);
-    if (has_announced && *idle_polls == 0)
+    bool on_slots =
+        waiting->is_for_collective && load(&em_are_slots_enough) && !em_net_is_sending(network);
+    if (*idle_polls < (on_slots ? YIELDS_BEFORE_SLEEP_ON_SLOTS : YIELDS_BEFORE_SLEEP))
+        return poll_and_count(idle_polls, true);
+    *idle_polls = announce_sleep(on_slots) ? ANNOUNCED : 0;
+    int mpi_errno = poll_and_count(idle_polls, *idle_polls == 0);
+    if (*idle_polls == 0)
         em_bell_withdraw();
     return mpi_errno;
 }

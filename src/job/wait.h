@@ -37,8 +37,27 @@ static inline int em_poll(void)
     return MPID_Progress_test(&state);
 }
 
-/* As em_poll, but it may sleep first. It is for a loop that only a message, a slot or a nonblocking
- * collective can end. `idle_polls` starts at 0, and again whenever the loop has done anything. */
-int em_poll_or_sleep(int *idle_polls);
+/* The state of a loop that only a message or a collective can end. It starts as zeroes, and
+ * `idle_polls` does so again whenever the loop itself has done anything. */
+typedef struct {
+    int idle_polls;
+    bool is_for_collective;
+} em_waiting;
+
+static inline em_waiting em_waiting_for(const MPIR_Request *request)
+{
+    return (em_waiting){.is_for_collective = request->kind == MPIR_REQUEST_KIND__COLL ||
+                                             request->kind == MPIR_REQUEST_KIND__PREQUEST_COLL};
+}
+
+/* As em_poll, but it may sleep first. */
+int em_poll_or_sleep(em_waiting *waiting);
+
+/* Says whether collectives are under way that need only their neighbours' slots. */
+static inline void em_collectives_need_only_slots(bool is_so)
+{
+    extern atomic_int em_are_slots_enough;
+    atomic_store_explicit(&em_are_slots_enough, is_so, memory_order_relaxed);
+}
 
 #endif

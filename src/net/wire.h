@@ -79,8 +79,9 @@ typedef struct {
     bool (*is_dead)(em_stream *stream);
 
     /* A wire may leave out these two, and a thread that waits for it then wakes on a timer. The
-     * first returns a descriptor that is readable, from the next poll on and for some thousands, while poll has something to report. Any thread may call it at any time. The second says that a stream's handshake is
-     * over. */
+     * first returns a descriptor that is readable, from the next poll on and for some thousands,
+     * while poll has something to report. Any thread may call it at any time. The second says that
+     * a stream's handshake is over. */
     int (*descriptor)(em_wire *wire, em_wake_for what);
     void (*settle)(em_stream *stream);
 

@@ -2,17 +2,22 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <linux/futex.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "crypto/secret.h"
 
+enum { AWAKE, ON_FUTEX, ON_SOCKET };
+
 em_bell *em_bells;
 static em_bell *own;
 static _Atomic int own_socket = -1;
+static int watched;
 
 void em_bells_attach(em_bell *bells, int self)
 {
@@ -46,57 +51,65 @@ static socklen_t address_of(uint64_t name, struct sockaddr_un *address)
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
 }
 
-static void hang_bell(void)
+static bool can_be_reached(void)
 {
-    uint64_t name;
-    em_random(&name, sizeof name);
-    name |= 1;
-    struct sockaddr_un address;
-    socklen_t size = address_of(name, &address);
-    if (bind(get_socket(), (struct sockaddr *)&address, size) == 0)
-        own->name = name;
-    else
-        own->is_broken = true;
+    if (!own->socket_name) {
+        uint64_t name;
+        em_random(&name, sizeof name);
+        own->socket_name = name |= 1;
+        struct sockaddr_un address;
+        socklen_t size = address_of(name, &address);
+        own->is_socket_broken = bind(get_socket(), (struct sockaddr *)&address, size) != 0;
+    }
+    return !own->is_socket_broken;
 }
 
-bool em_bell_announce_sleep(void)
+bool em_bell_announce_sleep(int descriptor)
 {
+    watched = descriptor;
     if (!own)
-        return true;
-    if (!own->name && !own->is_broken)
-        hang_bell();
-    if (own->is_broken)
+        return descriptor != EM_NO_DESCRIPTOR;
+    if (descriptor != EM_NO_DESCRIPTOR && !can_be_reached())
         return false;
-    own->is_asleep = true;
+    if (!own->has_slept)
+        own->has_slept = true;
+    own->sleep = descriptor == EM_NO_DESCRIPTOR ? ON_FUTEX : ON_SOCKET;
     return true;
 }
 
 void em_bell_withdraw(void)
 {
     if (own)
-        atomic_store_explicit(&own->is_asleep, false, memory_order_relaxed);
+        atomic_store_explicit(&own->sleep, AWAKE, memory_order_relaxed);
 }
 
-bool em_bell_sleep(int descriptor, long microseconds)
+bool em_bell_sleep(long microseconds)
 {
-    if (own && !own->is_asleep)
+    if (own && own->sleep == AWAKE)
         return true;
-    struct pollfd events[] = {{own ? own_socket : -1, POLLIN, 0}, {descriptor, POLLIN, 0}};
     struct timespec limit = {microseconds / 1000000, microseconds % 1000000 * 1000};
-    bool was_woken = ppoll(events, 2, &limit, NULL) != 0;
+    if (own && watched == EM_NO_DESCRIPTOR) {
+        syscall(SYS_futex, &own->sleep, FUTEX_WAIT, ON_FUTEX, &limit, NULL, 0);
+        return atomic_exchange(&own->sleep, AWAKE) == AWAKE;
+    }
+    struct pollfd sources[] = {{own ? own_socket : -1, POLLIN, 0}, {watched, POLLIN, 0}};
+    bool was_woken = ppoll(sources, 2, &limit, NULL) != 0;
     em_bell_withdraw();
-    if (events[0].revents)
+    if (sources[0].revents)
         recv(own_socket, NULL, 0, 0);
     return was_woken;
 }
 
 void em_bell_ring_if_asleep(em_bell *bell)
 {
-    if (!atomic_exchange(&bell->is_asleep, false))
+    int sleep = atomic_exchange(&bell->sleep, AWAKE);
+    if (sleep == ON_FUTEX)
+        syscall(SYS_futex, &bell->sleep, FUTEX_WAKE, 1, NULL, NULL, 0);
+    if (sleep != ON_SOCKET)
         return;
     struct sockaddr_un address;
-    socklen_t size = address_of(bell->name, &address);
+    socklen_t size = address_of(bell->socket_name, &address);
     /* As from another network namespace, or with no descriptor to spare. */
     if (sendto(get_socket(), NULL, 0, 0, (struct sockaddr *)&address, size) != 0 && errno != EAGAIN)
-        bell->is_broken = true;
+        bell->is_socket_broken = true;
 }

@@ -1,7 +1,9 @@
-/* Lets a process sleep until a neighbour has put something in shared memory for it, or a descriptor
- * is readable. A bell is a datagram socket, which a process opens when it first needs one.
+/* Lets a process sleep until a neighbour has put something in shared memory for it.
  *
- * To sleep: announce it, look once more, and then sleep. One thread at a time may do that. */
+ * To sleep: announce it, look once more, and then sleep. One thread at a time may do that.
+ *
+ * A plain sleep is on a futex. One that a descriptor can end too costs about twice as much: it is
+ * on a datagram socket, which a process opens when it first needs one. */
 #ifndef EM_SHM_BELL_H
 #define EM_SHM_BELL_H
 
@@ -12,21 +14,24 @@
 
 /* One for each process of the node, in shared memory, alone in a pair of cache lines. */
 typedef struct {
-    _Alignas(64) _Atomic uint64_t name; /* 0 until it first sleeps */
-    atomic_bool is_broken;              /* a neighbour could not ring it */
-    _Alignas(64) atomic_bool is_asleep;
+    _Alignas(64) atomic_bool has_slept;
+    atomic_bool is_socket_broken; /* a neighbour could not reach it */
+    _Atomic uint64_t socket_name;
+    _Alignas(64) atomic_int sleep; /* the kind that it has announced */
 } em_bell;
 
 /* `bells` are zeroed. Without them, as on a node with one process, only the descriptor wakes it. */
 void em_bells_attach(em_bell *bells, int self);
 void em_bells_detach(void);
 
-/* Returns false if this process cannot be woken, and so must not sleep. */
-bool em_bell_announce_sleep(void);
+#define EM_NO_DESCRIPTOR (-1)
+
+/* Returns false if this process could not be woken, and so must not sleep. */
+bool em_bell_announce_sleep(int descriptor);
 void em_bell_withdraw(void);
 
 /* Ends the announcement. Returns false if it slept for all of `microseconds`. */
-bool em_bell_sleep(int descriptor, long microseconds);
+bool em_bell_sleep(long microseconds);
 
 void em_bell_ring_if_asleep(em_bell *bell);
 
@@ -35,7 +40,7 @@ void em_bell_ring_if_asleep(em_bell *bell);
 static inline void em_bell_ring(int process)
 {
     extern em_bell *em_bells;
-    if (em_bells && atomic_load_explicit(&em_bells[process].name, memory_order_relaxed))
+    if (em_bells && atomic_load_explicit(&em_bells[process].has_slept, memory_order_relaxed))
         em_bell_ring_if_asleep(&em_bells[process]);
 }
 

@@ -110,7 +110,8 @@ static int hold(em_slots *slots, int slot)
     return slot;
 }
 
-/* Of the long ones the lowest, so that the same few stay in cache and the rest are never touched. */
+/* Of the long ones the lowest, so that the same few stay in cache and the rest are never touched.
+ */
 int em_slots_claim(em_slots *slots, em_turn turn, em_label label, size_t size)
 {
     if (size <= EM_SHORT_SLOT_BYTES && is_free(slots, short_slot_for(label)))

@@ -12,6 +12,7 @@ enum { PROCESSES = 70, FAR_READER = 69, STREAM_LENGTH = 2000 };
 
 static const int readers[] = {0, 1, FAR_READER};
 static char *memory;
+static int silent[2]; /* a pipe */
 
 static em_slots slots_of(int me)
 {
@@ -74,7 +75,7 @@ static void sleep_unless(bool has_found)
     if (has_found)
         em_bell_withdraw();
     else
-        CHECK(em_bell_sleep(-1, 10000000));
+        CHECK(em_bell_sleep(10000000));
 }
 
 static void read_stream(int me)
@@ -82,7 +83,7 @@ static void read_stream(int me)
     em_slots slots = slots_of(me);
     for (uint32_t i = 0; i < STREAM_LENGTH;) {
         uint64_t size;
-        CHECK(em_bell_announce_sleep());
+        CHECK(em_bell_announce_sleep(me == FAR_READER ? silent[0] : EM_NO_DESCRIPTOR));
         int slot = em_slots_find(&slots, 0, (em_label){{i}, i}, &size);
         sleep_unless(slot >= 0);
         if (slot >= 0) {
@@ -95,10 +96,10 @@ static void read_stream(int me)
 static void write_stream(const em_bell *bells)
 {
     em_slots slots = slots_of(0);
-    while (!bells[readers[1]].name || !bells[readers[2]].name)
+    while (!bells[readers[1]].has_slept || !bells[readers[2]].has_slept)
         sched_yield();
     for (uint32_t i = 0; i < STREAM_LENGTH;) {
-        CHECK(em_bell_announce_sleep());
+        CHECK(em_bell_announce_sleep(EM_NO_DESCRIPTOR));
         em_label label = {{i}, i};
         int slot = em_slots_claim(&slots, (em_turn){1, 1, i}, label, i % 3 ? 4 : EM_SLOT_BYTES);
         CHECK(slot != EM_SLOTS_FULL);
@@ -115,7 +116,7 @@ static void stream(void)
 {
     em_segment_name name;
     em_bell *bells = em_segment_create(PROCESSES * sizeof *bells, &name);
-    CHECK(bells != NULL);
+    CHECK(bells != NULL && pipe(silent) == 0);
     for (int i = 1; i < 3; i++) {
         if (fork() == 0) {
             em_bells_attach(bells, readers[i]);
@@ -129,10 +130,10 @@ static void stream(void)
         CHECK(wait(&status) > 0 && status == 0);
 
     /* One that cannot be rung must not sleep again. */
-    CHECK(em_bell_announce_sleep());
-    bells[0].name ^= 2;
+    CHECK(em_bell_announce_sleep(silent[0]));
+    bells[0].socket_name ^= 2;
     em_bell_ring(0);
-    CHECK(!em_bell_announce_sleep());
+    CHECK(!em_bell_announce_sleep(silent[0]));
     em_bells_detach();
     em_segment_detach(bells);
 }

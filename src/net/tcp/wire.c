@@ -40,7 +40,7 @@ typedef struct {
 
     tcp_stream *leader; /* in a majority vote of the reports */
     int lead;
-    tcp_stream *favourite;   /* the leader, or NULL */
+    tcp_stream *favourite;        /* the leader, or NULL */
     atomic_int polls_for_sleeper; /* who needs every stream in the epoll set */
 } tcp_wire;
 
@@ -355,5 +355,5 @@ const em_wire_type em_wire_tcp = {.name = "tcp",
                                   .is_dead = tcp_is_dead,
                                   .descriptor = tcp_descriptor,
                                   .settle = tcp_settle,
- .coalesce = tcp_coalesce,
- .acknowledge = tcp_acknowledge};
+                                  .coalesce = tcp_coalesce,
+                                  .acknowledge = tcp_acknowledge};

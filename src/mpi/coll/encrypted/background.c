@@ -94,6 +94,8 @@ static int progress(int *made_progress)
     *made_progress = em_queue_advance(&running, &finished);
     if (TAILQ_EMPTY(&running))
         MPIR_Progress_hook_deactivate(hook);
+    em_run *first = TAILQ_FIRST(&running);
+    em_collectives_need_only_slots(first && em_needs_only_slots(first->state.plan->comm->process));
     pthread_mutex_unlock(&mutex);
     for (em_run *run = TAILQ_FIRST(&finished), *following; run; run = following) {
         following = TAILQ_NEXT(run, link);

@@ -32,13 +32,15 @@ int em_blocking_run(const em_plan *plan)
     em_count_run(plan);
     em_run_init(&run, plan, EM_BLOCKING);
     em_run_start(&run);
-    int idle_polls = 0;
+    em_waiting waiting = {.is_for_collective = true};
     for (bool moved = false; !em_run_advance(&run, &moved); moved = false) {
         stop_at_fatal_error(&run);
+        em_collectives_need_only_slots(em_needs_only_slots(plan->comm->process));
         if (moved)
-            idle_polls = 0;
+            waiting.idle_polls = 0;
         else
-            em_require(em_poll_or_sleep(&idle_polls), "make progress");
+            em_require(em_poll_or_sleep(&waiting), "make progress");
     }
+    em_collectives_need_only_slots(false);
     return em_run_error(&run);
 }

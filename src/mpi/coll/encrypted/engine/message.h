@@ -13,6 +13,7 @@ static inline bool em_is_remote(const em_comm *comm, int rank)
 static inline em_message em_count_sent(em_channel *channel, int rank, em_counter bytes,
                                        em_message message)
 {
+    em_count_unfinished(channel->comm->process, 1);
     if (em_is_remote(channel->comm, rank)) {
         em_count(channel->comm->process, EM_MESSAGES, 1);
         em_count(channel->comm->process, bytes, message.size);
@@ -29,6 +30,7 @@ static inline em_message em_receive(em_channel *channel, int rank, em_block data
 {
     em_message message = em_runtime_receive(channel, rank, data);
     message.is_opened = em_is_remote(channel->comm, rank);
+    em_count_unfinished(channel->comm->process, 1);
     return message;
 }
 
@@ -39,6 +41,7 @@ static inline bool em_message_is_done(em_channel *channel, em_message *message)
     if (!em_runtime_finish(channel, message))
         return false;
     message->request = NULL;
+    em_count_unfinished(channel->comm->process, -1);
     if (message->is_opened)
         em_count(channel->comm->process, EM_BYTES_OPENED, message->size);
     return true;

@@ -30,7 +30,8 @@ char *em_pipeline_open(em_pipeline *pipeline, em_transfer_kind kind, size_t size
     em_turn turn = pipeline->run->turn;
     turn.piece = pipeline->piece;
     if (!transfer->data)
-        em_outgoing_open(transfer, pipeline->channel.comm->process, turn, label_of(pipeline, kind), size);
+        em_outgoing_open(transfer, pipeline->channel.comm->process, turn, label_of(pipeline, kind),
+                         size);
     return transfer->data;
 }
 

@@ -2,7 +2,8 @@
 
 #include "mpi/coll/encrypted/engine/scratch.h"
 
-void em_outgoing_open(em_outgoing *transfer, em_process *process, em_turn turn, em_label label, size_t size)
+void em_outgoing_open(em_outgoing *transfer, em_process *process, em_turn turn, em_label label,
+                      size_t size)
 {
     em_slots *slots = &process->slots;
     int slot = EM_SLOTS_FULL;

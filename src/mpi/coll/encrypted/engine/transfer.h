@@ -17,7 +17,8 @@ typedef struct {
 } em_outgoing;
 
 /* Gets `size` bytes to fill, or leaves the transfer closed: try again. */
-void em_outgoing_open(em_outgoing *transfer, em_process *process, em_turn turn, em_label label, size_t size);
+void em_outgoing_open(em_outgoing *transfer, em_process *process, em_turn turn, em_label label,
+                      size_t size);
 
 typedef struct {
     em_neighbours neighbours; /* the sender is skipped */
