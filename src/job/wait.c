@@ -13,13 +13,14 @@
 #define SLOW_YIELD_SECONDS 1.5e-6
 #define YIELDS_AFTER_SLOW 64
 
-/* A rank that waits for the network stays up longer: its sleep costs more, and while one rank on a
- * core is up, waking the others is cheap. */
-#define YIELDS_BEFORE_SLEEP 32
-#define YIELDS_BEFORE_SLEEP_ON_SLOTS 1
+/* A rank that waits for a short message stays up longest: its sleep costs more than one on slots,
+ * and while one rank on a core is up, waking the others is cheap. */
+#define MOST_YIELDS_BEFORE_SLEEP 32
+static const int yields_before_sleep[] = {
+    [EM_SHORT_MESSAGES] = MOST_YIELDS_BEFORE_SLEEP, [EM_LONG_MESSAGES] = 2, [EM_ONLY_SLOTS] = 1};
 
 /* A count of idle polls above this means that the sleep has been announced. */
-#define ANNOUNCED YIELDS_BEFORE_SLEEP
+#define ANNOUNCED MOST_YIELDS_BEFORE_SLEEP
 
 /* Longer than the kernel's tick, or every sleep would reprogram the timer. */
 #define LONGEST_SLEEP_MICROSECONDS 5000
@@ -32,7 +33,7 @@ static em_net *network;
 static double awake_until;
 
 /* Threads race on these harmlessly. */
-atomic_int em_idle_polls, em_are_slots_enough;
+atomic_int em_idle_polls, em_awaited_by_collectives;
 static atomic_int yields_left, was_idle, must_poll_again, skips_yield;
 
 static int load(atomic_int *value)
@@ -129,10 +130,10 @@ int em_poll_or_sleep(em_waiting *waiting)
     }
     if (*idle_polls > ANNOUNCED)
         return sleep_and_poll(idle_polls);
-    bool on_slots =
-        waiting->is_for_collective && load(&em_are_slots_enough) && !em_net_is_sending(network);
-    if (*idle_polls < (on_slots ? YIELDS_BEFORE_SLEEP_ON_SLOTS : YIELDS_BEFORE_SLEEP))
+    int awaited = waiting->is_for_collective ? load(&em_awaited_by_collectives) : EM_SHORT_MESSAGES;
+    if (*idle_polls < yields_before_sleep[awaited])
         return poll_and_count(idle_polls, true);
+    bool on_slots = awaited == EM_ONLY_SLOTS && !em_net_is_sending(network);
     *idle_polls = announce_sleep(on_slots) ? ANNOUNCED : 0;
     int mpi_errno = poll_and_count(idle_polls, *idle_polls == 0);
     if (*idle_polls == 0)

@@ -53,11 +53,13 @@ static inline em_waiting em_waiting_for(const MPIR_Request *request)
 /* As em_poll, but it may sleep first. */
 int em_poll_or_sleep(em_waiting *waiting);
 
-/* Says whether collectives are under way that need only their neighbours' slots. */
-static inline void em_collectives_need_only_slots(bool is_so)
+/* What the collectives under way are waiting for. The first also serves if there are none. */
+typedef enum { EM_SHORT_MESSAGES, EM_LONG_MESSAGES, EM_ONLY_SLOTS } em_awaited;
+
+static inline void em_collectives_await(em_awaited what)
 {
-    extern atomic_int em_are_slots_enough;
-    atomic_store_explicit(&em_are_slots_enough, is_so, memory_order_relaxed);
+    extern atomic_int em_awaited_by_collectives;
+    atomic_store_explicit(&em_awaited_by_collectives, (int)what, memory_order_relaxed);
 }
 
 #endif

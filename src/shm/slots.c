@@ -7,7 +7,8 @@
 #define LINE_BYTES 128 /* processors fetch cache lines in pairs */
 #define LARGEST_PAGE_BYTES 65536
 
-/* An area is this on a line of its own, then the slots, short ones last. */
+/* An area is this on a line of its own, then the slots. The short ones come first, so that a
+ * reader that expects too much of one stays within the area. */
 typedef struct {
     atomic_int diverted;
     atomic_bool awaits_free_slot;
@@ -38,9 +39,11 @@ static uint64_t bit_of(int process)
 
 static size_t offset_of(const em_slots *slots, int slot)
 {
-    size_t long_ones = slot < EM_SLOTS_PER_PROCESS ? (size_t)slot : EM_SLOTS_PER_PROCESS;
-    return LINE_BYTES + (size_t)slot * (slots->header_bytes + EM_SHORT_SLOT_BYTES) +
-           long_ones * (EM_SLOT_BYTES - EM_SHORT_SLOT_BYTES);
+    size_t short_stride = slots->header_bytes + EM_SHORT_SLOT_BYTES;
+    if (slot >= EM_SLOTS_PER_PROCESS)
+        return LINE_BYTES + (size_t)(slot - EM_SLOTS_PER_PROCESS) * short_stride;
+    return LINE_BYTES + EM_SHORT_SLOTS * short_stride +
+           (size_t)slot * (slots->header_bytes + EM_SLOT_BYTES);
 }
 
 static int short_slot_for(em_label label)
@@ -53,8 +56,8 @@ size_t em_slots_init(em_slots *slots, int processes, int me)
     *slots = (em_slots){.processes = processes, .me = me};
     slots->header_bytes =
         round_up(sizeof(header) + (size_t)word_count(slots) * sizeof(uint64_t), LINE_BYTES);
-    slots->area_bytes =
-        round_up(offset_of(slots, EM_SLOTS_PER_PROCESS + EM_SHORT_SLOTS), LARGEST_PAGE_BYTES);
+    size_t end = offset_of(slots, EM_SLOTS_PER_PROCESS - 1) + slots->header_bytes + EM_SLOT_BYTES;
+    slots->area_bytes = round_up(end, LARGEST_PAGE_BYTES);
     return slots->area_bytes * (size_t)processes;
 }
 

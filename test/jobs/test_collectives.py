@@ -266,6 +266,15 @@ def test_senders_do_not_run_far_ahead_of_a_late_rank(cluster, name, late):
     assert growth(cluster, name, "auto", LONG // 2048, 2048, late) < LONG / 8
 
 
+@pytest.mark.parametrize(("name", "late", "size"), [("bcast", 2, 8 * KIB), ("gather", 0, 12 * KIB)])
+def test_nor_do_they_with_messages_that_need_no_credit(cluster, name, late, size):
+    assert growth(cluster, name, "auto", size, 6000, late) < LONG / 8
+
+
+def test_calls_with_arrays_take_receive_counts_far_above_what_is_sent(cluster):
+    assert cluster.mpiexec("roomy_receives", [3, 2]).output == "done\n"
+
+
 def test_tiny_calls_that_find_no_slot_need_little_memory(cluster):
     job = cluster.mpiexec("many_persistent", [4, 4], env={SETTING: "alltoall=bundled"})
     assert greatest_growth(job, 8) < 32 * MIB

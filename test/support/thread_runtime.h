@@ -218,7 +218,7 @@ static posting posting_on(const em_channel *channel, int rank, bool is_send)
                      .has_error = channel->error};
 }
 
-static em_message post(em_channel *channel, int rank, bool is_send, em_block data)
+static em_coll_message post(em_channel *channel, int rank, bool is_send, em_block data)
 {
     posting *own = em_alloc(sizeof *own);
     *own = posting_on(channel, rank, is_send);
@@ -238,28 +238,28 @@ static em_message post(em_channel *channel, int rank, bool is_send, em_block dat
         TAILQ_INSERT_TAIL(&unmatched, own, link);
     }
     pthread_mutex_unlock(&postings_mutex);
-    return (em_message){own, data.size, false};
+    return (em_coll_message){.request = own, .size = data.size};
 }
 
-em_message em_runtime_send(em_channel *channel, int rank, em_block data)
+em_coll_message em_runtime_send(em_channel *channel, int rank, em_block data)
 {
     return post(channel, rank, true, data);
 }
 
-em_message em_runtime_send_concealed(em_channel *channel, int rank, const em_concealed *data,
-                                     size_t size)
+em_coll_message em_runtime_send_concealed(em_channel *channel, int rank, const em_concealed *data,
+                                          size_t size)
 {
     CHECK(channel->comm->node_of[rank] != channel->comm->node);
     concealed_bytes_sent += size;
     return post(channel, rank, true, em_bytes(em_concealed_bytes(data), size));
 }
 
-em_message em_runtime_receive(em_channel *channel, int rank, em_block data)
+em_coll_message em_runtime_receive(em_channel *channel, int rank, em_block data)
 {
     return post(channel, rank, false, data);
 }
 
-bool em_runtime_finish(em_channel *channel, em_message *message)
+bool em_runtime_finish(em_channel *channel, em_coll_message *message)
 {
     posting *own = message->request;
     pthread_mutex_lock(&postings_mutex);

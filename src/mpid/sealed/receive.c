@@ -5,11 +5,13 @@
  * straight into place. */
 #include "mpid/sealed/netmod.h"
 
+#include "base/pool.h"
 #include "job/tree.h"
+#include "mpid/fixes/walk.h"
 #include "mpid/sealed/drain.h"
 
-/* Twice the largest basic element, which a datatype walk never splits. */
-#define CARRY_BYTES 64
+/* For messages that arrive before their receives. The transport's lock guards it. */
+static em_pool held_buffers = {.most_kept_bytes = (size_t)4 << 20};
 
 typedef struct {
     MPIR_Request *request;
@@ -23,10 +25,7 @@ typedef struct {
     bool is_contiguous;
     uint8_t *base;
     MPI_Aint capacity;
-    MPIR_Segment *walk;
-    MPI_Aint unpacked;
-    MPI_Aint carried; /* the start of an element that the last segment ended in */
-    uint8_t carry[CARRY_BYTES];
+    em_walk *walk;
 } incoming;
 
 #define HELD(request) MPIDIG_REQUEST(request, netmod_am).sealed.held
@@ -43,32 +42,6 @@ void em_on_message(void *context, em_peer_id from, int handler, void *header, vo
     MPIDIG_global.target_msg_cbs[handler](header, payload, (MPI_Aint)size, 0, NULL);
 }
 
-static MPI_Aint unpack_elements(incoming *message, const uint8_t *bytes, MPI_Aint size)
-{
-    MPI_Aint first = message->unpacked;
-    message->unpacked += size;
-    MPIR_Segment_unpack(message->walk, first, &message->unpacked, bytes);
-    return message->unpacked - first;
-}
-
-static void unpack(incoming *message, const uint8_t *bytes, MPI_Aint size)
-{
-    if (message->carried > 0) {
-        MPI_Aint added = MPL_MIN(size, CARRY_BYTES - message->carried);
-        memcpy(message->carry + message->carried, bytes, (size_t)added);
-        MPI_Aint used = unpack_elements(message, message->carry, message->carried + added);
-        if (used == 0) {
-            message->carried += added;
-            return;
-        }
-        bytes += used - message->carried;
-        size -= used - message->carried;
-    }
-    MPI_Aint used = size > 0 ? unpack_elements(message, bytes, size) : 0;
-    message->carried = MPL_MIN(size - used, CARRY_BYTES);
-    memcpy(message->carry, bytes + used, (size_t)message->carried);
-}
-
 static void store(incoming *message, MPI_Aint offset, const uint8_t *bytes, MPI_Aint size)
 {
     MPI_Aint fitting = MPL_MIN(size, message->capacity - offset);
@@ -77,7 +50,7 @@ static void store(incoming *message, MPI_Aint offset, const uint8_t *bytes, MPI_
     if (message->is_contiguous)
         memcpy(message->base + offset, bytes, (size_t)fitting);
     else
-        unpack(message, bytes, fitting);
+        em_walk_unpack(message->walk, bytes, (size_t)fitting);
 }
 
 /* Other threads and processes may read a window at any time, so it gets only verified bytes. */
@@ -97,21 +70,20 @@ static void find_destination(incoming *message, bool is_window)
         return;
     MPIR_Assertp(MPIDIG_REQUEST(request, req->recv_async).recv_type == MPIDIG_RECV_DATATYPE);
     message->walk =
-        MPIR_Segment_alloc(base, MPIDIG_REQUEST(request, count), MPIDIG_REQUEST(request, datatype));
-    if (!message->walk)
-        em_out_of_memory();
+        em_walk_begin(base, MPIDIG_REQUEST(request, count), MPIDIG_REQUEST(request, datatype));
 }
 
 static void finish(incoming *message)
 {
     MPIR_Request *request = message->request;
-    MPIDIG_recv_done(MPL_MIN(message->size, message->capacity) - message->carried, request);
-    if (message->carried > 0 && request->status.MPI_ERROR == MPI_SUCCESS)
+    MPI_Aint leftover = message->walk ? (MPI_Aint)em_walk_leftover(message->walk) : 0;
+    MPIDIG_recv_done(MPL_MIN(message->size, message->capacity) - leftover, request);
+    if (leftover > 0 && request->status.MPI_ERROR == MPI_SUCCESS)
         request->status.MPI_ERROR =
             MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
                                  MPI_ERR_TYPE, "**dtypemismatch", 0);
     if (message->walk)
-        MPIR_Segment_free(message->walk);
+        em_walk_end(message->walk);
     if (message->uses_credit)
         em_net_return_credit(em_network, em_in_own_job(message->rank), (uint64_t)message->size);
     free(message);
@@ -133,7 +105,8 @@ void em_on_announce(void *context, em_peer_id from, int handler, void *header, e
                                           &message->request);
     if (is_eager && (MPIDIG_REQUEST(message->request, req->status) & MPIDIG_REQ_UNEXPECTED)) {
         HELD(message->request) = message;
-        sink->direct = message->held = em_alloc(sink->size);
+        if (!(sink->direct = message->held = em_pool_take(&held_buffers, sink->size)))
+            em_out_of_memory();
         sink->direct_size = sink->size;
     } else {
         find_destination(message, handler == MPIDIG_PUT_REQ || handler == MPIDIG_PUT_DAT_REQ);
@@ -162,7 +135,7 @@ int em_am_deliver_held(MPIR_Request *request)
     find_destination(message, false);
     store(message, 0, message->held,
           message->sink ? (MPI_Aint)message->sink->received : message->size);
-    free(message->held);
+    em_pool_return(&held_buffers, message->held);
     message->held = NULL;
     if (!message->sink)
         finish(message);

@@ -1,6 +1,7 @@
 /* Active messages out: MPICH's buffers and datatypes become src/net's messages. */
 #include "mpid/sealed/send.h"
 
+#include "mpid/fixes/walk.h"
 #include "mpid/sealed/drain.h"
 #include "mpid/sealed/netmod.h"
 
@@ -11,36 +12,18 @@
 
 _Static_assert(EM_AM_HEADER_MAX_BYTES <= EM_HEADER_MAX_BYTES, "MPICH's headers must fit");
 
-/* One walk over a datatype serves the whole message; starting anew per chunk would be quadratic. */
-typedef struct {
-    MPIR_Segment *walk;
-    MPI_Datatype type;
-    MPI_Aint offset;
-} packer;
-
-size_t em_on_pack(void *context, void *opaque, uint8_t *out, size_t capacity)
+size_t em_on_pack(void *context, void *walk, uint8_t *out, size_t capacity)
 {
     (void)context;
-    packer *state = opaque;
-    MPI_Aint first = state->offset;
-    state->offset += (MPI_Aint)capacity;
-    MPIR_Segment_pack(state->walk, first, &state->offset, out);
-    return (size_t)(state->offset - first);
-}
-
-static void free_packer(packer *state)
-{
-    if (!state)
-        return;
-    MPIR_Segment_free(state->walk);
-    MPIR_Datatype_release_if_not_builtin(state->type);
-    free(state);
+    em_walk_pack(walk, out, capacity);
+    return capacity;
 }
 
 void em_on_sent(void *context, const em_message *message)
 {
     (void)context;
-    free_packer(message->packer);
+    if (message->packer)
+        em_walk_end(message->packer);
     if (message->cookie)
         MPIDIG_global.origin_cbs[message->handler](message->cookie);
 }
@@ -57,11 +40,7 @@ static void describe_payload(em_message *message, const void *buffer, MPI_Aint c
         message->payload = MPIR_get_contig_ptr(buffer, lower_bound);
         return;
     }
-    packer *state = message->packer = em_alloc(sizeof *state);
-    *state = (packer){.walk = MPIR_Segment_alloc(buffer, count, type), .type = type};
-    if (!state->walk)
-        em_out_of_memory();
-    MPIR_Datatype_add_ref_if_not_builtin(type);
+    message->packer = em_walk_begin(buffer, count, type);
 }
 
 static em_message *send_counted(int peer, const em_message *message)

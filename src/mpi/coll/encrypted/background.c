@@ -1,6 +1,6 @@
 #include "mpi/coll/encrypted/background.h"
 
-#include "job/wait.h"
+#include "mpi/coll/encrypted/awaited.h"
 #include "mpi/coll/encrypted/counters.h"
 #include "mpi/coll/encrypted/engine/queue.h"
 #include "mpi/coll/encrypted/protection/group_keys.h"
@@ -50,7 +50,7 @@ static void visit_types(const em_task *task, void (*visit)(MPI_Datatype))
 
 static em_task *new_task(const em_plan *plan)
 {
-    em_task *task = em_alloc(sizeof *task);
+    em_task *task = em_scratch_take(sizeof *task);
     task->plan = *plan;
     atomic_init(&task->references, 1);
     task->shares_keys = false;
@@ -69,7 +69,7 @@ void em_task_release(em_task *task)
     if (task->plan.input.element.op_handle != EM_NO_HANDLE)
         MPIR_Op_release_if_not_builtin(task->plan.input.element.op_handle);
     em_plan_release(&task->plan);
-    MPL_direct_free(task);
+    em_scratch_return(task);
 }
 
 /* Without the mutex: this can destroy the communicator, and so call the program's callbacks. */
@@ -95,7 +95,7 @@ static int progress(int *made_progress)
     if (TAILQ_EMPTY(&running))
         MPIR_Progress_hook_deactivate(hook);
     em_run *first = TAILQ_FIRST(&running);
-    em_collectives_need_only_slots(first && em_needs_only_slots(first->state.plan->comm->process));
+    em_report_awaited(first ? first->state.plan->comm->process : NULL);
     pthread_mutex_unlock(&mutex);
     for (em_run *run = TAILQ_FIRST(&finished), *following; run; run = following) {
         following = TAILQ_NEXT(run, link);

@@ -1,6 +1,6 @@
 #include "mpi/coll/encrypted/blocking.h"
 
-#include "job/wait.h"
+#include "mpi/coll/encrypted/awaited.h"
 #include "mpi/coll/encrypted/counters.h"
 #include "mpi/coll/encrypted/engine/run.h"
 #include "mpi/coll/encrypted/require.h"
@@ -35,12 +35,12 @@ int em_blocking_run(const em_plan *plan)
     em_waiting waiting = {.is_for_collective = true};
     for (bool moved = false; !em_run_advance(&run, &moved); moved = false) {
         stop_at_fatal_error(&run);
-        em_collectives_need_only_slots(em_needs_only_slots(plan->comm->process));
+        em_report_awaited(plan->comm->process);
         if (moved)
             waiting.idle_polls = 0;
         else
             em_require(em_poll_or_sleep(&waiting), "make progress");
     }
-    em_collectives_need_only_slots(false);
+    em_report_awaited(NULL);
     return em_run_error(&run);
 }

@@ -12,9 +12,13 @@
 #include "mpi/coll/encrypted/require.h"
 #include "mpid/fixes/walk.h"
 #include "mpid/sealed/send.h"
+#include "net/message.h"
 
 /* The engine's tags count from hcoll's first, since hcoll is not built. */
 #define TAG_ORIGIN MPIR_FIRST_HCOLL_TAG
+
+#define MOST_BYTES_AHEAD (1 << 20)
+#define ENVELOPE_BYTES 128 /* about what an unmatched message costs beside its payload */
 
 _Static_assert(TAG_ORIGIN + EM_FIXED_TAGS <= MPIR_FIRST_NBC_TAG, "too few tags");
 
@@ -65,36 +69,49 @@ void em_runtime_walk_end(em_walk *walk)
     em_walk_end(walk);
 }
 
-em_message em_runtime_send(em_channel *channel, int rank, em_block data)
+/* A short message needs no credit, so a root could fill a late rank's memory with those of calls
+ * that it has yet to make. One now and then therefore waits to be received. */
+static bool must_be_received(const em_comm *comm, int rank, size_t size)
 {
-    MPIR_Request *request;
-    em_require(MPIC_Isend(data.address, count_of(data), type_of(data), rank,
-                          TAG_ORIGIN + channel->tag, channel->comm->mpi, &request,
-                          flag_of(channel)),
-               "send");
-    return (em_message){request, data.size, false};
+    if (size > EM_FREE_EAGER_BYTES)
+        return false;
+    atomic_int *ahead = &comm->bytes_ahead[rank];
+    int bytes = atomic_load_explicit(ahead, memory_order_relaxed) + (int)size + ENVELOPE_BYTES;
+    atomic_store_explicit(ahead, bytes < MOST_BYTES_AHEAD ? bytes : 0, memory_order_relaxed);
+    return bytes >= MOST_BYTES_AHEAD;
 }
 
-em_message em_runtime_send_concealed(em_channel *channel, int rank, const em_concealed *data,
-                                     size_t size)
+em_coll_message em_runtime_send(em_channel *channel, int rank, em_block data)
+{
+    MPIR_Request *request;
+    bool is_synchronous = must_be_received(channel->comm, rank, data.size);
+    em_require((is_synchronous ? MPIC_Issend : MPIC_Isend)(
+                   data.address, count_of(data), type_of(data), rank, TAG_ORIGIN + channel->tag,
+                   channel->comm->mpi, &request, flag_of(channel)),
+               "send");
+    return (em_coll_message){.request = request, .size = data.size};
+}
+
+em_coll_message em_runtime_send_concealed(em_channel *channel, int rank, const em_concealed *data,
+                                          size_t size)
 {
     MPIR_Request *request;
     em_require(em_send_concealed(data, size, rank, TAG_ORIGIN + channel->tag, channel->comm->mpi,
                                  flag_of(channel), &request),
                "send");
-    return (em_message){request, size, false};
+    return (em_coll_message){.request = request, .size = size};
 }
 
-em_message em_runtime_receive(em_channel *channel, int rank, em_block data)
+em_coll_message em_runtime_receive(em_channel *channel, int rank, em_block data)
 {
     MPIR_Request *request;
     em_require(MPIC_Irecv(data.address, count_of(data), type_of(data), rank,
                           TAG_ORIGIN + channel->tag, channel->comm->mpi, &request),
                "receive");
-    return (em_message){request, data.size, false};
+    return (em_coll_message){.request = request, .size = data.size};
 }
 
-bool em_runtime_finish(em_channel *channel, em_message *message)
+bool em_runtime_finish(em_channel *channel, em_coll_message *message)
 {
     MPIR_Request *request = message->request;
     if (!MPIR_Request_is_complete(request))

@@ -48,7 +48,7 @@ em_comm *em_comm_create(em_process *process, int size, int rank, const int *node
         nodes = MAX(nodes, node_of[other] + 1);
         local_size += node_of[other] == node_of[rank];
     }
-    size_t numbers = 2 * (size_t)size + (size_t)nodes + 1 + (size_t)local_size;
+    size_t numbers = 3 * (size_t)size + (size_t)nodes + 1 + (size_t)local_size;
     em_comm *comm = em_alloc(sizeof *comm + numbers * sizeof(int));
     *comm = (em_comm){.process = process,
                       .size = size,
@@ -62,6 +62,7 @@ em_comm *em_comm_create(em_process *process, int size, int rank, const int *node
     comm->members = comm->node_of + size;
     comm->node_start = comm->members + size;
     comm->slot_owners = comm->node_start + nodes + 1;
+    comm->bytes_ahead = memset(comm->slot_owners + local_size, 0, (size_t)size * sizeof(int));
     sort_by_node(comm);
     comm->local_ranks = comm->members + comm->node_start[comm->node];
     comm->local_index = em_comm_local_index(comm, rank);

@@ -32,6 +32,8 @@ typedef struct em_comm {
     int *members;    /* ranks, by node and then by rank */
     int *node_start; /* where each node begins in `members`, and the last one ends */
 
+    atomic_int *bytes_ahead; /* by rank; for the runtime, to keep a sender from getting far ahead */
+
     /* The neighbours are the ranks on this node, this one included. A local index counts them. */
     int local_size, local_index;
     const int *local_ranks;

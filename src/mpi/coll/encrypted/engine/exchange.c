@@ -45,7 +45,7 @@ static void post_send(em_exchange *exchange)
         exchange->sent = em_send(channel, rank, em_bytes(exchange->held + part.first, part.count));
         return;
     }
-    em_message message = em_runtime_send_concealed(
+    em_coll_message message = em_runtime_send_concealed(
         channel, rank, em_concealed_part(round->concealed, part.first), part.count);
     exchange->sent = em_count_sent(channel, rank, EM_BYTES_FORWARDED, message);
 }

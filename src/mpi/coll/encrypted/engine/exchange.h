@@ -43,7 +43,7 @@ typedef struct {
     em_place place;
     int index;    /* of the next step, or -1 after the last */
     em_step step; /* in bytes */
-    em_message sent, received;
+    em_coll_message sent, received;
     char *scratch;
 } em_exchange;
 

@@ -17,10 +17,9 @@ typedef struct {
     uint64_t call, start;
     em_turn turn; /* of the first piece */
 
-    /* Only ordered phases may use the rest. */
-    size_t pieces_past[EM_MOST_PHASES];
-    em_walk **walks;  /* NULL until one is needed */
-    char *carried[2]; /* scratch that one piece leaves for a later one */
+    size_t pieces_past[EM_MOST_PHASES]; /* for the ordered phases */
+    em_walk **walks;                    /* NULL until one is needed */
+    char *carried[2];                   /* scratch that one piece leaves for a later one */
 } em_run_state;
 
 #define EM_PIPELINE_BUFFERS 4
@@ -44,7 +43,7 @@ typedef struct em_pipeline {
 
     /* A piece ends only once these are closed and done. */
     em_outgoing shared_input, shared_result;
-    em_message sent, received;
+    em_coll_message sent, received;
 
     em_incoming first, latest;
     int buffer_count;

@@ -86,11 +86,8 @@ typedef struct em_plan {
             em_result_place result_place;
             em_pattern *pattern;
         };
-        struct { /* phases/bundles.h */
-            size_t first_bundle_piece;
-            int distances_per_piece;
-        };
-        int laps; /* phases/pairwise.h */
+        int distances_per_piece; /* phases/bundles.h */
+        int laps;                /* phases/pairwise.h */
     };
     em_group group;
     const struct em_protection *protection;

@@ -20,19 +20,15 @@ typedef struct {
     em_slots slots;              /* without memory if the node has none */
     pthread_mutex_t claim_mutex; /* over em_slots_claim and em_slots_leave */
     size_t piece_size;           /* MPIR_CVAR_ENCRYPT_PIECE_SIZE */
-    size_t unfinished_messages;  /* kept only below MPI_THREAD_MULTIPLE */
+    int unfinished_messages[2];  /* short and long ones; kept only below MPI_THREAD_MULTIPLE */
     unsigned long long counters[EM_COUNTER_COUNT];
 } em_process;
 
-static inline bool em_needs_only_slots(const em_process *process)
-{
-    return process->unfinished_messages == 0;
-}
-
-static inline void em_count_unfinished(em_process *process, int change)
+static inline void em_count_unfinished(em_process *process, const em_coll_message *message,
+                                       int change)
 {
     if (!*em_runtime_is_threaded)
-        process->unfinished_messages += (size_t)change;
+        process->unfinished_messages[message->is_long] += change;
 }
 
 static inline void em_count(em_process *process, em_counter counter, size_t amount)

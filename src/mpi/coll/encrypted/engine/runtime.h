@@ -78,20 +78,20 @@ typedef struct {
 int em_runtime_new_tag(const struct em_comm *comm);
 
 typedef struct {
-    void *request; /* NULL when there is nothing to wait for */
-    size_t size;   /* once a receive is done, what it got */
-    bool is_opened;
-} em_message;
+    void *request;           /* NULL when there is nothing to wait for */
+    size_t size;             /* once a receive is done, what it got */
+    bool is_opened, is_long; /* for message.h */
+} em_coll_message;
 
 /* None of these waits. Between nodes a message is sealed, or if concealed, only authenticated. */
-em_message em_runtime_send(em_channel *channel, int rank, em_block data);
-em_message em_runtime_send_concealed(em_channel *channel, int rank, const em_concealed *data,
-                                     size_t size);
-em_message em_runtime_receive(em_channel *channel, int rank, em_block data);
+em_coll_message em_runtime_send(em_channel *channel, int rank, em_block data);
+em_coll_message em_runtime_send_concealed(em_channel *channel, int rank, const em_concealed *data,
+                                          size_t size);
+em_coll_message em_runtime_receive(em_channel *channel, int rank, em_block data);
 
 /* If the request is complete, releases it, sets the channel's error if need be, and returns true.
  */
-bool em_runtime_finish(em_channel *channel, em_message *message);
+bool em_runtime_finish(em_channel *channel, em_coll_message *message);
 
 /* True if a message from `rank` has arrived and no receive has been posted for it. */
 bool em_runtime_probe(const em_channel *channel, int rank);

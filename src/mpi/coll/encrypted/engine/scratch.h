@@ -1,5 +1,4 @@
-/* Working memory, aligned to a cache line. A few buffers are kept between calls, because fresh
- * pages cost more than the reduction that fills them. Any thread may call these. */
+/* Working memory, aligned to a cache line. Any thread may call these. */
 #ifndef EM_COLL_SCRATCH_H
 #define EM_COLL_SCRATCH_H
 

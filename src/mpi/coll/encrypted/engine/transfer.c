@@ -22,7 +22,8 @@ static void divert(em_outgoing *transfer, em_channel *channel, const em_readers 
 {
     const em_comm *comm = channel->comm;
     const em_slots *slots = &comm->process->slots;
-    transfer->messages = em_scratch_take((size_t)readers->neighbours.count * sizeof(em_message));
+    transfer->messages =
+        em_scratch_take((size_t)readers->neighbours.count * sizeof(em_coll_message));
     for (int i = 0; i < readers->neighbours.count; i++) {
         int reader = em_neighbour_at(comm, readers->neighbours, i);
         if (reader == comm->local_index)

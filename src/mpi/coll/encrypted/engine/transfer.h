@@ -13,7 +13,7 @@ typedef struct {
     size_t size;
     int slot;
     int message_count;
-    em_message *messages;
+    em_coll_message *messages;
 } em_outgoing;
 
 /* Gets `size` bytes to fill, or leaves the transfer closed: try again. */
@@ -38,7 +38,7 @@ bool em_outgoing_close(em_outgoing *transfer, em_channel *channel);
 typedef struct {
     const char *data; /* NULL before the transfer has been found */
     int owner, slot;  /* `slot` is negative if the transfer was diverted */
-    em_message message;
+    em_coll_message message;
 } em_incoming;
 
 /* True once `data` points at the bytes `part` of a transfer of `size`. */

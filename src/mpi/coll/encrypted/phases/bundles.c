@@ -9,7 +9,6 @@
 
 #include <stdlib.h>
 
-#include "job/abort.h"
 #include "mpi/coll/encrypted/phases/direct.h"
 
 typedef uint32_t block_end;
@@ -26,7 +25,7 @@ typedef struct {
     int far_leader;               /* a rank */
     char *bundle;                 /* that leaves; NULL if this rank sends none */
     size_t filled;
-    em_message sent, received;
+    em_coll_message sent, received;
 } route;
 
 typedef struct {
@@ -100,7 +99,7 @@ static routing *find_routes(em_pipeline *pipeline)
 {
     const em_plan *plan = pipeline->run->plan;
     const em_comm *comm = plan->comm;
-    int nearest = (int)(pipeline->piece - plan->first_bundle_piece) * plan->distances_per_piece;
+    int nearest = (int)pipeline->piece * plan->distances_per_piece;
     int end = MIN(nearest + plan->distances_per_piece, comm->nodes / 2 + 1);
     routing *all =
         em_pipeline_buffer(pipeline, sizeof *all + 2 * (size_t)(end - nearest) * sizeof(route));
@@ -176,16 +175,13 @@ static size_t take_block(em_pipeline *pipeline, const routing *all, const char *
     size_t end = MIN(end_of_block(section, all->own_place), size - ends);
     size_t first = MIN(end_of_block(section, all->own_place - 1), end);
     em_block block = em_block_of(&plan->received, sender);
-    if (block.size <= plan->limits.most_bundled) {
-        em_channel_check_size(&pipeline->channel, end - first, block.size);
-        em_block_unpack(block, section + ends + first, MIN(end - first, block.size));
-    } else if (end > first) {
-        /* Otherwise this rank would wait for ever for the block to come directly. */
-        em_abort("rank %d of a communicator sent %zu bytes in a collective, where rank %d expects "
-                 "%zu. Give both the same amount, or set MPIR_CVAR_ENCRYPT_ALGORITHMS to "
-                 "gather=direct,scatter=direct,alltoall=direct.",
-                 sender, end - first, plan->comm->rank, block.size);
+    if (block.size > plan->limits.most_bundled) {
+        if (end == first)
+            return size;
+        em_forgo_direct_block(pipeline, sender);
     }
+    em_channel_check_size(&pipeline->channel, end - first, block.size);
+    em_block_unpack(block, section + ends + first, MIN(end - first, block.size));
     return size;
 }
 
@@ -225,17 +221,10 @@ static em_neighbours row_readers(const em_plan *plan)
                : em_one_neighbour(leader_on(plan, plan->comm->node, 1));
 }
 
-static bool has_bundles(const em_pipeline *pipeline)
-{
-    return pipeline->piece >= pipeline->run->plan->first_bundle_piece;
-}
-
 static bool share_row(em_pipeline *pipeline)
 {
     const em_plan *plan = pipeline->run->plan;
     int me = plan->comm->local_index;
-    if (!has_bundles(pipeline))
-        return true;
     pipeline->channel.takes_shorter = true;
     routing *all = pipeline->state = pipeline->state ? pipeline->state : find_routes(pipeline);
     bool sends = plan->source == EM_EVERY_RANK || plan->source == plan->comm->rank;
@@ -262,8 +251,6 @@ static bool prepare_bundles(em_pipeline *pipeline)
     const em_plan *plan = pipeline->run->plan;
     int me = plan->comm->local_index;
     routing *all = pipeline->state;
-    if (!has_bundles(pipeline) || plan->comm->nodes == 1)
-        return true;
     size_t arriving = inbox_room(plan, all, me), leaving = 0;
     if (arriving &&
         !(all->inbox = shares_inbox(all) ? em_pipeline_open(pipeline, EM_RESULT_TRANSFER, arriving)
@@ -277,7 +264,8 @@ static bool prepare_bundles(em_pipeline *pipeline)
             continue;
         size_t in = arriving_room(plan, all, way), out = leaving_room(plan, all, way);
         if (in) {
-            way->received = em_receive(&pipeline->channel, way->far_leader, em_bytes(next_in, in));
+            way->received =
+                em_receive_up_to(&pipeline->channel, way->far_leader, em_bytes(next_in, in));
             next_in += in;
         }
         if (out) {
@@ -316,13 +304,14 @@ static void take_row(em_pipeline *pipeline, routing *all, const char *row, int s
     }
 }
 
+/* Also takes the blocks that neighbours have for this rank. */
 static bool send_bundles(em_pipeline *pipeline)
 {
     const em_plan *plan = pipeline->run->plan;
     int me = plan->comm->local_index;
     routing *all = pipeline->state;
     em_neighbours readers = row_readers(plan);
-    if (!has_bundles(pipeline) || (readers.count == 1 && readers.first != me))
+    if (readers.count == 1 && readers.first != me)
         return true;
     for (; pipeline->cursor < all->senders.count; pipeline->cursor++) {
         int sender = plan->source == EM_EVERY_RANK ? pipeline->cursor : plan->group.root_leader;
@@ -394,8 +383,6 @@ static bool receive_bundles(em_pipeline *pipeline)
 {
     const em_plan *plan = pipeline->run->plan;
     routing *all = pipeline->state;
-    if (!has_bundles(pipeline) || plan->comm->nodes == 1)
-        return true;
     if (pipeline->cursor == 0 && !finish_own_bundles(pipeline, all))
         return false;
     int leaders = shares_inbox(all) ? MIN(plan->comm->local_size, plan->comm->nodes / 2) : 0;
@@ -418,7 +405,7 @@ static bool receive_bundles(em_pipeline *pipeline)
 static bool keep_own_block(em_pipeline *pipeline)
 {
     const em_plan *plan = pipeline->run->plan;
-    if (pipeline->piece > 0)
+    if (!em_is_last_part(pipeline))
         return true;
     em_block from = em_block_of(&plan->sent, plan->comm->rank);
     em_block to = em_block_of(&plan->received, plan->comm->rank);
@@ -472,23 +459,25 @@ void em_plan_deliveries(em_plan *plan, em_block_limits limits, size_t size)
         plan->group.root_leader = em_comm_local_index(comm, root);
     plan->limits = limits;
     size_t bundle_pieces = size_bundles(plan, size);
-    plan->first_bundle_piece = size != plan->limits.most_bundled;
-    plan->parts = plan->first_bundle_piece + bundle_pieces;
+    plan->parts = MAX(bundle_pieces, 1);
     plan->longest_block = plan->piece_size = 1; /* so there is one cut */
 
     /* Where all blocks are bundled, a root may still give a longer count for its own. */
-    bool is_direct = plan->first_bundle_piece > 0 && has_direct_blocks(plan);
-    if (is_direct)
-        em_plan_add(plan, em_start_direct_blocks);
-    if (bundle_pieces) {
-        em_plan_add(plan, share_row);
-        em_plan_add(plan, prepare_bundles);
-        em_plan_add(plan, send_bundles);
-    }
-    if (!plan->is_in_place && (root == EM_EVERY_RANK || root == comm->rank))
-        em_plan_add(plan, keep_own_block);
+    bool is_direct = size != plan->limits.most_bundled && has_direct_blocks(plan);
+    bool has_own = !plan->is_in_place && (root == EM_EVERY_RANK || root == comm->rank);
+    bool crosses = bundle_pieces && comm->nodes > 1;
     if (bundle_pieces)
+        em_plan_add(plan, share_row);
+    if (crosses)
+        em_plan_add(plan, prepare_bundles);
+    if (bundle_pieces)
+        em_plan_add(plan, send_bundles);
+    if (crosses)
         em_plan_add(plan, receive_bundles);
+    if (is_direct)
+        em_plan_add_ordered(plan, em_start_direct_blocks);
+    if (has_own)
+        em_plan_add(plan, keep_own_block);
     if (is_direct)
         em_plan_add(plan, em_finish_direct_blocks);
 }

@@ -17,7 +17,7 @@ typedef struct {
     stage stage;
     int peer;
     em_block out, in;
-    em_message sent, received;
+    em_coll_message sent, received;
 
     em_loan own_offer, their_offer;
     bool has_copied, they_have_copied;
@@ -154,6 +154,21 @@ static em_block if_direct(const em_plan *plan, const em_blocks *blocks, int peer
     return block.size > plan->limits.most_bundled ? block : (em_block){0};
 }
 
+/* The run carries a flag for each rank, if any is set. */
+void em_forgo_direct_block(em_pipeline *pipeline, int sender)
+{
+    char **flags = &pipeline->run->carried[0];
+    size_t ranks = (size_t)pipeline->channel.comm->size;
+    if (!*flags)
+        *flags = memset(em_scratch_take(ranks), false, ranks);
+    (*flags)[sender] = true;
+}
+
+static bool is_forgone(const em_pipeline *pipeline, int sender)
+{
+    return pipeline->run->carried[0] && pipeline->run->carried[0][sender];
+}
+
 /* Returns false if there are no more peers. */
 static bool begin_next(em_pipeline *pipeline, window *all, dealing *it)
 {
@@ -167,7 +182,7 @@ static bool begin_next(em_pipeline *pipeline, window *all, dealing *it)
         /* A root's own block is for no other rank. */
         if (plan->destination == plan->comm->rank)
             it->out.size = 0;
-        if (plan->source == plan->comm->rank)
+        if (plan->source == plan->comm->rank || is_forgone(pipeline, it->peer))
             it->in.size = 0;
         if (it->out.size || it->in.size) {
             begin(pipeline, it);
@@ -180,7 +195,7 @@ static bool begin_next(em_pipeline *pipeline, window *all, dealing *it)
 bool em_start_direct_blocks(em_pipeline *pipeline)
 {
     const em_plan *plan = pipeline->run->plan;
-    if (pipeline->piece > 0)
+    if (!em_is_last_part(pipeline))
         return true;
     window *all = pipeline->state = em_pipeline_buffer(pipeline, sizeof *all);
     int root = MAX(plan->source, plan->destination);
@@ -212,11 +227,15 @@ static void advance(em_pipeline *pipeline, window *all, dealing *it)
 
 bool em_finish_direct_blocks(em_pipeline *pipeline)
 {
+    if (!em_is_last_part(pipeline))
+        return true;
     window *all = pipeline->state;
     bool is_done = true;
-    for (int i = 0; pipeline->piece == 0 && i < all->busy; i++) {
+    for (int i = 0; i < all->busy; i++) {
         advance(pipeline, all, &all->dealings[i]);
         is_done &= all->dealings[i].stage == IDLE;
     }
+    if (is_done)
+        em_scratch_return(pipeline->run->carried[0]);
     return is_done;
 }

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "mpi/coll/encrypted/tuning/table_builtin.h"
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define LIMIT_COUNT 3
 

@@ -53,9 +53,6 @@ typedef struct {
     size_t first[EM_FAMILY_COUNT]; /* once it is complete, where each family's rules begin */
 } em_table;
 
-/* The built-in table's text. */
-extern const char em_builtin_table[];
-
 /* Each returns 0, or -1 with the place and the cause in `error` and nothing to free. */
 EM_MUST_CHECK int em_table_parse(em_table *table, const char *text, size_t size, em_error *error);
 EM_MUST_CHECK int em_table_read(em_table *table, const char *path, em_error *error);

@@ -1,6 +1,6 @@
 /* The built-in tuning table. Rules for up to 4 hosts of up to 4 ranks are measured. The rest come
  * from the costs in docs/algorithms.md, and test_tuning_table.py holds allreduce's to them. */
-#include "mpi/coll/encrypted/tuning/table.h"
+#include "mpi/coll/encrypted/tuning/table_builtin.h"
 
 #define JSON(...) #__VA_ARGS__
 

@@ -1,0 +1,15 @@
+#ifndef EM_COLL_AWAITED_H
+#define EM_COLL_AWAITED_H
+
+#include "job/wait.h"
+#include "mpi/coll/encrypted/engine/process.h"
+
+/* Tells the waiting policy what the process's runs need next. NULL if there are none. */
+static inline void em_report_awaited(const em_process *process)
+{
+    em_collectives_await(!process || process->unfinished_messages[false] ? EM_SHORT_MESSAGES
+                         : process->unfinished_messages[true]            ? EM_LONG_MESSAGES
+                                                                         : EM_ONLY_SLOTS);
+}
+
+#endif
