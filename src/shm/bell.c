@@ -16,13 +16,14 @@ enum { AWAKE, ON_FUTEX, ON_SOCKET };
 
 em_bell *em_bells;
 static em_bell *own;
-static _Atomic int own_socket = -1;
+static int own_socket = -1;
 static int watched;
 
 void em_bells_attach(em_bell *bells, int self)
 {
     em_bells = bells;
     own = &bells[self];
+    own_socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
 void em_bells_detach(void)
@@ -31,16 +32,6 @@ void em_bells_detach(void)
         close(own_socket);
     own_socket = -1;
     em_bells = own = NULL;
-}
-
-static int get_socket(void)
-{
-    int none = -1, made;
-    if (own_socket < 0 &&
-        (made = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) >= 0 &&
-        !atomic_compare_exchange_strong(&own_socket, &none, made))
-        close(made);
-    return own_socket;
 }
 
 /* Abstract, so it leaves no file. Whoever else rings it only wakes its owner in vain. */
@@ -59,7 +50,7 @@ static bool can_be_reached(void)
         own->socket_name = name |= 1;
         struct sockaddr_un address;
         socklen_t size = address_of(name, &address);
-        own->is_socket_broken = bind(get_socket(), (struct sockaddr *)&address, size) != 0;
+        own->is_socket_broken = bind(own_socket, (struct sockaddr *)&address, size) != 0;
     }
     return !own->is_socket_broken;
 }
@@ -110,6 +101,6 @@ void em_bell_ring_if_asleep(em_bell *bell)
     struct sockaddr_un address;
     socklen_t size = address_of(bell->socket_name, &address);
     /* As from another network namespace, or with no descriptor to spare. */
-    if (sendto(get_socket(), NULL, 0, 0, (struct sockaddr *)&address, size) != 0 && errno != EAGAIN)
+    if (sendto(own_socket, NULL, 0, 0, (struct sockaddr *)&address, size) != 0 && errno != EAGAIN)
         bell->is_socket_broken = true;
 }

@@ -3,7 +3,7 @@
  * To sleep: announce it, look once more, and then sleep. One thread at a time may do that.
  *
  * A plain sleep is on a futex. One that a descriptor can end too costs about twice as much: it is
- * on a datagram socket, which a process opens when it first needs one. */
+ * on a datagram socket, which gets its name when it is first needed. */
 #ifndef EM_SHM_BELL_H
 #define EM_SHM_BELL_H
 
