@@ -159,7 +159,6 @@ void em_job_start(const em_net_callbacks *messages)
     /* The other ranks are waiting for this one, so returning the error could hang them. */
     if (start(&config, &error) != 0)
         em_abort("%s", error.text);
-    em_wait_on(em_network);
     is_running = true;
 }
 
@@ -200,7 +199,6 @@ void em_job_stop(void)
     if (MPIR_Process.size > 1)
         em_net_stop(em_network, em_idle);
     em_network = NULL;
-    em_wait_on(NULL);
     em_audit_note_completion();
     if (MPIR_Process.rank == 0 && MPIR_CVAR_ENCRYPT_REPORT)
         em_report_print(stderr);

@@ -3,7 +3,6 @@
 
 #include "job/wait.h"
 #include "mpid/fixes/deferred_free.h"
-#include "mpid/fixes/on_node_queue.h"
 #include "mpid/sealed/async.h"
 
 /* A poll of the network is a system call, many times the cost of a poll of shared memory. */
@@ -30,8 +29,6 @@ int em_am_progress(int *made_progress)
     }
     if (*made_progress)
         em_not_idle();
-    if (!em_on_node_queue_is_empty())
-        em_must_poll_again();
     if (em_is_a_free_deferred()) {
         em_unlock_transport();
         em_run_each_deferred_free();

@@ -1,8 +1,8 @@
 #ifndef EM_COLL_AWAITED_H
 #define EM_COLL_AWAITED_H
 
-#include "job/wait.h"
 #include "mpi/coll/encrypted/engine/process.h"
+#include "mpid/sealed/sleep.h"
 
 /* Tells the waiting policy what the process's runs need next. NULL if there are none. */
 static inline void em_report_awaited(const em_process *process)

@@ -1,0 +1,80 @@
+#include "mpid/sealed/sleep.h"
+
+#include "base/clock.h"
+#include "mpid/fixes/on_node_queue.h"
+#include "mpid/sealed/netmod.h"
+#include "shm/bell.h"
+
+/* A rank that waits for a short message stays up longest: its sleep costs more than one on slots,
+ * and while one rank on a core is up, waking the others is cheap. */
+#define MOST_YIELDS 32
+static const int yields_before_sleep[] = {
+    [EM_SHORT_MESSAGES] = MOST_YIELDS, [EM_LONG_MESSAGES] = 2, [EM_ONLY_SLOTS] = 1};
+
+/* A count of idle polls above this means that the sleep has been announced. */
+#define ANNOUNCED MOST_YIELDS
+
+/* Longer than the kernel's tick, or every sleep would reprogram the timer. */
+#define LONGEST_SLEEP_MICROSECONDS 5000
+
+/* After a sleep that kept work waiting. It bounds the time lost that way to a twentieth. */
+#define AWAKE_SECONDS (20e-6 * LONGEST_SLEEP_MICROSECONDS)
+
+_Atomic em_awaited em_awaited_by_collectives;
+static double awake_until;
+
+/* With threads, another one's poll may be what ends this one's wait. Nothing rings for room in a
+ * neighbour's mailbox. */
+static bool may_sleep(void)
+{
+    return !MPIR_IS_THREADED && em_network && em_on_node_queue_is_empty() &&
+           em_now_coarse() >= awake_until;
+}
+
+static int poll_and_count(int *idle_polls, bool yields)
+{
+    em_idle_watch(yields);
+    int mpi_errno = em_poll();
+    *idle_polls = em_idle_has_run() ? *idle_polls + 1 : 0;
+    return mpi_errno;
+}
+
+static int sleep_and_poll(int *idle_polls)
+{
+    bool was_woken = em_bell_sleep(LONGEST_SLEEP_MICROSECONDS);
+    *idle_polls = 0;
+    int mpi_errno = poll_and_count(idle_polls, false);
+    if (!was_woken && *idle_polls == 0)
+        awake_until = em_now_coarse() + AWAKE_SECONDS;
+    return mpi_errno;
+}
+
+static bool announce_sleep(em_awaited awaited)
+{
+    if (awaited == EM_ONLY_SLOTS && !em_net_is_sending(em_network))
+        return em_bell_announce_sleep(EM_NO_DESCRIPTOR);
+    int descriptor = em_net_descriptor(em_network);
+    return descriptor >= 0 && em_bell_announce_sleep(descriptor);
+}
+
+/* Between the announcement and the sleep come one poll and one look by the caller. */
+int em_poll_or_sleep(em_waiting *waiting)
+{
+    int *idle_polls = &waiting->idle_polls;
+    if (!em_is_crowded() || !may_sleep()) {
+        *idle_polls = 0;
+        int mpi_errno = em_poll();
+        MPIDI_PROGRESS_YIELD();
+        return mpi_errno;
+    }
+    if (*idle_polls > ANNOUNCED)
+        return sleep_and_poll(idle_polls);
+    em_awaited awaited = waiting->is_for_collective ? em_awaited_by_collectives : EM_SHORT_MESSAGES;
+    if (*idle_polls < yields_before_sleep[awaited])
+        return poll_and_count(idle_polls, true);
+    *idle_polls = announce_sleep(awaited) ? ANNOUNCED : 0;
+    int mpi_errno = poll_and_count(idle_polls, *idle_polls == 0);
+    if (*idle_polls == 0)
+        em_bell_withdraw();
+    return mpi_errno;
+}
