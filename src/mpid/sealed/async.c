@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <poll.h>
+#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "mpid/fixes/deferred_free.h"
@@ -21,10 +22,31 @@
 /* Fewer are a program's tests between its computations. */
 #define POLLS_OF_A_WAIT 16
 
+#define SLICE_NANOSECONDS 200000
+
 atomic_uint em_polls;
+
+/* From Linux 6.12, a thread with a short time slice takes its core from a computing one as soon as
+ * it wakes. Older kernels ignore the request. */
+static void ask_for_short_slices(void)
+{
+    struct { /* the kernel's sched_attr, which older C libraries lack */
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes;
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime = SLICE_NANOSECONDS;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
 
 em_async_pace em_async_begin(void)
 {
+    ask_for_short_slices();
     pthread_setname_np(pthread_self(), "empich-progress");
     return (em_async_pace){.last_change = em_now()};
 }
