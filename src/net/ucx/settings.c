@@ -158,7 +158,7 @@ typedef struct {
     bool exists[EM_UCX_RULES_MAX], differs[EM_UCX_RULES_MAX];
 } findings;
 
-/* Since 1.15, UCX shows a threshold as one for within a host and one for between hosts. */
+/* Newer versions show a threshold as one for within a host and one for between hosts. */
 static bool is_shown_as(const char *value, const char *shown)
 {
     return !strcmp(value, shown) ||
