@@ -86,21 +86,16 @@ def test_a_suspended_peer_lives_and_a_dead_one_is_noticed(guest, version):
     guest.run([make("unit/plain/ucx_wire"), "dead-peer"], use_ucx(version) | SMALL_POOLS)
 
 
-@pytest.mark.parametrize(
-    "mebibytes", [8, pytest.param(0.0625, marks=FULL), pytest.param(64, marks=FULL)]
-)
-def test_a_low_limit_on_locked_memory_is_named(guest, ucx, mebibytes):
+@pytest.mark.parametrize("kib", [64, pytest.param(8192, marks=FULL), 65536])
+def test_a_low_limit_on_locked_memory_is_named(guest, ucx, kib):
+    """UCX runs short as it starts, at its first receive, and at its first send."""
     # Root is exempt from the limit while it has the capability.
-    limit = [
-        "prlimit",
-        f"--memlock={int(mebibytes * 2**20)}",
-        "setpriv",
-        "--bounding-set=-ipc_lock",
-    ]
+    limit = ["prlimit", f"--memlock={kib * 1024}", "setpriv", "--bounding-set=-ipc_lock"]
     job = guest.run(limit + on_one_guest(program("pt2pt"), 2), ucx, check=False)
-    assert job.status != 0 and "ulimit -l" in job.errors, job.text
+    assert job.status != 0 and f"may lock only {kib} KiB" in job.errors, job.text
+    assert "ulimit -l" in job.errors
     assert "UCX" not in job.output and len(job.text.splitlines()) < 20, job.text
-    assert "key" not in job.errors
+    assert "key" not in job.errors and "ulimit -v" not in job.errors
 
 
 @FULL

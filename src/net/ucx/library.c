@@ -7,39 +7,29 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "net/ucx/environment.h"
 
 em_ucp_calls em_ucp;
 
 static bool is_loaded;
-static atomic_bool is_out_of_memory, has_told_of_locking;
+static atomic_bool is_out_of_memory;
 
-static bool is_about_locking(const char *format, va_list arguments)
+void em_ucx_exit_if_about_locking(const char *error_text)
 {
-    char text[512];
-    va_list copy;
-    va_copy(copy, arguments);
-    vsnprintf(text, sizeof text, format, copy);
-    va_end(copy);
-    return strstr(text, "ulimit -l");
+    struct rlimit limit;
+    if (!strstr(error_text, "ulimit -l") || getrlimit(RLIMIT_MEMLOCK, &limit) != 0)
+        return;
+    fprintf(stderr,
+            "Encrypted MPICH: UCX cannot pin its buffers, because a rank may lock only %ju KiB of "
+            "memory. It needs about 70 MiB for each RDMA device. Raise the limit on every host "
+            "(ulimit -l unlimited), or set MPIR_CVAR_ENCRYPT_WIRE to tcp.\n",
+            (uintmax_t)limit.rlim_cur / 1024);
+    _exit(1);
 }
 
-static void tell_of_locking(void)
-{
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_MEMLOCK, &limit);
-    if (!atomic_exchange(&has_told_of_locking, true))
-        fprintf(stderr,
-                "Encrypted MPICH: UCX cannot pin its buffers, because a rank may lock only %ju KiB "
-                "of memory. It needs about 70 MiB for each RDMA device. Raise the limit on every "
-                "host (ulimit -l unlimited), or set MPIR_CVAR_ENCRYPT_WIRE to tcp.\n",
-                (uintmax_t)limit.rlim_cur / 1024);
-    is_out_of_memory = true;
-}
-
-/* UCX tells of some failures only in its log, which goes to the program's standard output. It pins
- * its buffers on first use, and would repeat a failure to do so at every poll. */
+/* UCX tells of some failures only in its log, which goes to the program's standard output. */
 static ucs_log_func_rc_t watch_log(const char *file, unsigned line, const char *function,
                                    ucs_log_level_t level,
                                    const ucs_log_component_config_t *component, const char *format,
@@ -48,8 +38,12 @@ static ucs_log_func_rc_t watch_log(const char *file, unsigned line, const char *
     (void)file, (void)line, (void)function, (void)component;
     if (level != UCS_LOG_LEVEL_ERROR)
         return UCS_LOG_FUNC_RC_CONTINUE;
-    if (is_about_locking(format, arguments))
-        tell_of_locking();
+    char text[EM_UCX_LOG_LINE_BYTES];
+    va_list copy;
+    va_copy(copy, arguments);
+    vsnprintf(text, sizeof text, format, copy);
+    va_end(copy);
+    em_ucx_exit_if_about_locking(text);
     if (strstr(format, "Failed to allocate memory pool"))
         is_out_of_memory = true;
     /* A failed connect is tried again, and reported if that does not help. */

@@ -10,6 +10,8 @@
 
 #include "base/error.h"
 
+#define EM_UCX_LOG_LINE_BYTES 400
+
 /* clang-format off */
 #define EM_UCP_CALLS(X) \
     X(uct_query_components) X(uct_release_component_list) \
@@ -42,6 +44,10 @@ EM_MUST_CHECK int em_ucx_load(em_error *error);
 /* Returns a "UCX_NAME=value" line for each setting of each module loaded, with the value that the
  * module would read now. The caller frees it. NULL if memory runs out. */
 char *em_ucx_list_settings(void);
+
+/* Takes an error from UCX's log. When UCX cannot pin a buffer, it may try for ever without
+ * returning, both as it starts and in a send. So this names the limit and ends the process. */
+void em_ucx_exit_if_about_locking(const char *error_text);
 
 /* True once UCX has failed to grow a pool of buffers. It would go on trying for ever. */
 bool em_ucx_is_out_of_memory(void);

@@ -8,10 +8,8 @@
 #include "net/ucx/header.h"
 #include "net/ucx/settings.h"
 
-#define COMPLAINT_BYTES 256
-
 /* UCX's log handlers take no context. */
-static char complaints[2 * COMPLAINT_BYTES];
+static char complaints[512];
 
 static void append(char *list, size_t capacity, const char *separator, const char *item)
 {
@@ -28,8 +26,10 @@ static ucs_log_func_rc_t keep_complaint(const char *file, unsigned line, const c
     (void)file, (void)line, (void)function, (void)component;
     if (level != UCS_LOG_LEVEL_ERROR && level != UCS_LOG_LEVEL_WARN)
         return UCS_LOG_FUNC_RC_CONTINUE;
-    char text[COMPLAINT_BYTES];
+    char text[EM_UCX_LOG_LINE_BYTES];
     vsnprintf(text, sizeof text, format, arguments);
+    if (level == UCS_LOG_LEVEL_ERROR)
+        em_ucx_exit_if_about_locking(text);
     if (!strstr(complaints, text))
         append(complaints, sizeof complaints, "; ", text);
     return UCS_LOG_FUNC_RC_STOP;
