@@ -1,9 +1,9 @@
 /* Every collective of the engine against a serial model, with threads as ranks: in each form, under
  * each algorithm, on several layouts, and with each rank describing its data in its own way. */
 #include <pthread.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "../support/thread_runtime.h"
 #include "mpi/coll/encrypted/calls/builders.h"
@@ -256,7 +256,7 @@ static void advance_queue(member *self)
 {
     em_run_list finished = TAILQ_HEAD_INITIALIZER(finished);
     if (!em_queue_advance(&self->running, &finished))
-        sched_yield();
+        usleep(1); /* on a busy machine, a yield would cost a whole time slice */
     for (em_run *run = TAILQ_FIRST(&finished); run; run = TAILQ_NEXT(run, link)) {
         if (run == &self->keys_run)
             em_group_keys_derive(self->comm, em_run_error(run));
