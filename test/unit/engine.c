@@ -478,8 +478,8 @@ int main(int argc, char **argv)
 {
     static job it;
     static const char *allreduce, *const others = "";
-    static em_rule rules[2 * EM_FAMILY_COUNT];
-    em_table table = {.rules = rules};
+    em_table table = {.rules = calloc(EM_FAMILY_COUNT, 2 * sizeof(em_rule))};
+    CHECK(table.rules);
     em_select_init(&table, (em_forcing){&allreduce, &others});
     uint64_t seed = argc > 1 ? strtoull(argv[1], NULL, 10) : 0;
     size_t served[EM_COLLECTIVE_COUNT] = {0}, concealed[EM_ALGORITHM_COUNT] = {0}, copied_once = 0;
@@ -504,5 +504,6 @@ int main(int argc, char **argv)
     em_loan loan = em_loan_offer(&lent, sizeof lent);
     CHECK((copied_once > 0) == em_loan_read(&loan, &copy));
     em_scratch_finalize();
+    free(table.rules);
     return 0;
 }
