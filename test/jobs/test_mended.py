@@ -5,7 +5,8 @@ from harness import run
 from stock_faults import expect_stock_to_fail
 
 FAULTS = {
-    "isendrecv_keeps_its_datatype": r"Segmentation fault|Assertion failed",
+    # Stock uses the datatype after it has freed it, which can end in any of these.
+    "isendrecv_keeps_its_datatype": r"Segmentation fault|Assertion failed|failed: in\[i\] ==",
     "isendrecv_replace_with_gaps": r"failed: values\[i\] ==",
     "isendrecv_reports_its_receive": r"failed: status.MPI_SOURCE == left",
     "iov_of_contiguous_types": r"failed: count == 0",
