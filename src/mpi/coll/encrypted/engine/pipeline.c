@@ -13,6 +13,8 @@ void em_pipeline_init(em_pipeline *pipeline, em_run_state *run, int tag)
 
 void *em_pipeline_buffer(em_pipeline *pipeline, size_t size)
 {
+    if (pipeline->buffer_count == EM_PIPELINE_BUFFERS)
+        __builtin_trap();
     return pipeline->buffers[pipeline->buffer_count++] = em_scratch_take(size);
 }
 

@@ -113,7 +113,8 @@ int em_select(const em_plan *plan, em_family family, size_t bytes, em_algorithm_
 }
 
 /* Bundles serve the sizes before the first rule for anything else, and loans begin with the first
- * rule for them. Where MPICH would serve equal blocks, these are bundled. */
+ * rule for them. So a job that is large enough for MPICH's relays has no bundles, which would go to
+ * every node even if few blocks do. */
 static em_block_limits limits_in_table(const em_plan *plan, em_family family)
 {
     em_block_limits limits = {0, SIZE_MAX};
@@ -121,8 +122,7 @@ static em_block_limits limits_in_table(const em_plan *plan, em_family family)
         const em_rule *rule = rule_for(plan, family, size);
         if (rule->algorithm == EM_SINGLE_COPY)
             return (em_block_limits){limits.most_bundled, size};
-        if ((rule->algorithm == EM_BUNDLED || rule->algorithm == EM_MPICH) &&
-            size == limits.most_bundled + 1)
+        if (rule->algorithm == EM_BUNDLED && size == limits.most_bundled + 1)
             limits.most_bundled = rule->limit.bytes;
         size = rule->limit.bytes + 1;
     }

@@ -51,6 +51,8 @@ const char em_builtin_table[] = JSON({"version": 2, "rules": [
     {"collective": "alltoall", "max_nodes": 64, "max_ranks_per_node": 4, "max_bytes": 32768, "algorithm": "bundled"},
     {"collective": "alltoall", "max_ranks_per_node": 4, "max_bytes": 256, "algorithm": "mpich"},
     {"collective": "alltoall", "max_ranks_per_node": 4, "max_bytes": 32768, "algorithm": "bundled"},
+    {"collective": "alltoall", "max_nodes": 256, "max_bytes": 256, "algorithm": "bundled"},
+    {"collective": "alltoall", "max_bytes": 256, "algorithm": "mpich"},
     {"collective": "alltoall", "max_ranks_per_node": 16, "max_bytes": 2048, "algorithm": "bundled"},
     {"collective": "alltoall", "max_bytes": 512, "algorithm": "bundled"},
     {"collective": "alltoall", "max_nodes": 1, "max_ranks_per_node": 2, "algorithm": "direct"},
