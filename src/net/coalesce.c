@@ -22,7 +22,9 @@ static void stop(em_peer *peer)
 void em_coalesce_note_sent(em_peer *peer, uint64_t size)
 {
     em_coalescing *state = &peer->coalescing;
-    if (size > EM_INLINE_MAX_BYTES || peer->out || !peer->net->config.wire_type->coalesce) {
+    if (!peer->net->config.wire_type->coalesce)
+        return;
+    if (size > EM_INLINE_MAX_BYTES || peer->out) {
         stop(peer);
         return;
     }

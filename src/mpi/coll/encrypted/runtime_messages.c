@@ -43,10 +43,11 @@ static MPI_Datatype type_of(em_block block)
 
 static MPI_Aint count_of(em_block block)
 {
-    MPI_Aint element_size = 1;
-    if (!em_is_packed(block))
-        MPIR_Datatype_get_size_macro(block.type, element_size);
-    return em_is_packed(block) ? (MPI_Aint)block.size : (MPI_Aint)block.size / element_size;
+    if (em_is_packed(block))
+        return (MPI_Aint)block.size;
+    em_element element;
+    em_runtime_describe(&element, block.type, EM_NO_HANDLE);
+    return (MPI_Aint)(block.size / element.size);
 }
 
 em_walk *em_runtime_walk(em_block block)
