@@ -54,6 +54,11 @@ bool em_is_crowded(void)
     return load(&yields_left) > 0;
 }
 
+void em_not_crowded(void)
+{
+    store(&yields_left, 0);
+}
+
 void em_idle_watch(bool may_yield)
 {
     store(&has_run, false);

@@ -18,6 +18,7 @@ static inline void em_not_idle(void)
 }
 
 bool em_is_crowded(void);
+void em_not_crowded(void);
 
 /* Runs nonblocking collectives and polls shared memory and the network, once each, and calls
  * em_idle if none had work. The caller does not hold the transport's lock. Returns an MPI error. */

@@ -1,5 +1,7 @@
 #include "mpid/sealed/sleep.h"
 
+#include <sys/resource.h>
+
 #include "base/clock.h"
 #include "mpid/fixes/on_node_queue.h"
 #include "mpid/sealed/netmod.h"
@@ -17,11 +19,13 @@ static const int yields_before_sleep[] = {
 /* Longer than the kernel's tick, or every sleep would reprogram the timer. */
 #define LONGEST_SLEEP_MICROSECONDS 5000
 
-/* After a sleep that kept work waiting. It bounds the time lost that way to a twentieth. */
-#define AWAKE_SECONDS (20e-6 * LONGEST_SLEEP_MICROSECONDS)
+/* After a sleep that kept work waiting. It bounds the time lost that way to a tenth. */
+#define CAUTIOUS_SECONDS (20e-6 * LONGEST_SLEEP_MICROSECONDS)
+
+#define SLEEPS_PER_CHECK 8
 
 _Atomic em_awaited em_awaited_by_collectives;
-static double awake_until;
+static double awake_until, watchful_until;
 
 /* With threads, another one's poll may be what ends this one's wait. Nothing rings for room in a
  * neighbour's mailbox. */
@@ -44,14 +48,37 @@ static int sleep_and_poll(int *idle_polls)
     bool was_woken = em_bell_sleep(LONGEST_SLEEP_MICROSECONDS);
     *idle_polls = 0;
     int mpi_errno = poll_and_count(idle_polls, false);
-    if (!was_woken && *idle_polls == 0)
-        awake_until = em_now_coarse() + AWAKE_SECONDS;
+    if (was_woken || *idle_polls > 0)
+        return mpi_errno;
+    /* The sleep has kept work waiting. The next ones watch the network, and if that is not enough,
+     * there are none for a while. */
+    double now = em_now_coarse();
+    *(now < watchful_until ? &awake_until : &watchful_until) = now + CAUTIOUS_SECONDS;
     return mpi_errno;
+}
+
+/* A yield just after a wake-up can be slow with nobody else there, so sleeping could keep itself
+ * going. The kernel's count of the times that this thread has lost its core settles it. */
+static bool is_truly_crowded(void)
+{
+    static unsigned sleeps;
+    static long switches_before = -1;
+    struct rusage usage;
+    if (++sleeps % SLEEPS_PER_CHECK != 0 || getrusage(RUSAGE_THREAD, &usage) != 0)
+        return true;
+    bool has_lost_core = usage.ru_nivcsw != switches_before;
+    switches_before = usage.ru_nivcsw;
+    return has_lost_core;
 }
 
 static bool announce_sleep(em_awaited awaited)
 {
-    if (awaited == EM_ONLY_SLOTS && !em_net_is_sending(em_network))
+    if (!is_truly_crowded()) {
+        em_not_crowded();
+        return false;
+    }
+    if (awaited == EM_ONLY_SLOTS && !em_net_is_sending(em_network) &&
+        em_now_coarse() >= watchful_until)
         return em_bell_announce_sleep(EM_NO_DESCRIPTOR);
     int descriptor = em_net_descriptor(em_network);
     return descriptor >= 0 && em_bell_announce_sleep(descriptor);
