@@ -120,7 +120,7 @@ static em_block_limits limits_in_table(const em_plan *plan, em_family family)
     em_block_limits limits = {0, SIZE_MAX};
     for (size_t size = 1; size != 0;) {
         const em_rule *rule = rule_for(plan, family, size);
-        if (rule->algorithm == EM_SINGLE_COPY)
+        if (em_limits_of(rule->algorithm).least_lent == 0)
             return (em_block_limits){limits.most_bundled, size};
         if (rule->algorithm == EM_BUNDLED && size == limits.most_bundled + 1)
             limits.most_bundled = rule->limit.bytes;

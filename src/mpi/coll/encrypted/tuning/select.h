@@ -32,7 +32,8 @@ int em_plan_by_block_size(em_plan *plan, em_family family);
 static inline em_block_limits em_limits_of(em_algorithm_id algorithm)
 {
     return (em_block_limits){algorithm == EM_BUNDLED ? SIZE_MAX : 0,
-                             algorithm == EM_SINGLE_COPY ? 0 : SIZE_MAX};
+                             algorithm == EM_SINGLE_COPY || algorithm == EM_PAIRWISE ? 0
+                                                                                     : SIZE_MAX};
 }
 
 /* False if combining each node's ranks first would change the result. */
