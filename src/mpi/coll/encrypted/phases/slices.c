@@ -88,12 +88,14 @@ static void pack_input(em_pipeline *pipeline, em_range piece, char *packed)
 const char *em_own_input(em_pipeline *pipeline)
 {
     const em_buffer *input = &pipeline->run->plan->input;
-    if (pipeline->packed)
-        return pipeline->packed;
     em_range piece = em_piece_of(pipeline);
-    if (input->element.is_dense)
+    /* A shared copy is slow to read while neighbours read it too. In place it is the only safe one.
+     */
+    bool needs_copy = pipeline->packed && input->address == pipeline->run->output->address;
+    if (input->element.is_dense && !needs_copy)
         return (const char *)input->address + piece.first;
-    pack_input(pipeline, piece, em_pipeline_buffer(pipeline, piece.count));
+    if (!pipeline->packed)
+        pack_input(pipeline, piece, em_pipeline_buffer(pipeline, piece.count));
     return pipeline->packed;
 }
 
