@@ -11,7 +11,7 @@ const char em_builtin_table[] = JSON({"version": 2, "rules": [
     {"max_nodes": 1, "max_bytes": 1024, "algorithm": "sl-rd"},
     {"max_nodes": 1, "algorithm": "ml-rs"},
 
-    {"max_nodes": 2, "max_ranks_per_node": 4, "max_bytes": 16384, "algorithm": "sl-rd"},
+    {"max_nodes": 2, "max_ranks_per_node": 4, "max_bytes": 65536, "algorithm": "sl-rd"},
     {"max_nodes": 2, "max_ranks_per_node": 4, "algorithm": "ml-rd"},
     {"max_nodes": 3, "max_ranks_per_node": 4, "max_bytes": 65536, "algorithm": "sl-rd"},
     {"max_nodes": 3, "max_ranks_per_node": 4, "max_bytes": 524288, "algorithm": "ml-rd"},
