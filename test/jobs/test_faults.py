@@ -230,7 +230,7 @@ def test_too_few_descriptors(wire, rank):
         )
     assert "got 1" not in job.output
     assert "ulimit" in job.text
-    if wire and "EXIT CODE: 6" in job.output:  # UCX names the cause itself, and sometimes aborts
+    if wire and "killed by signal 6" in job.errors:  # UCX names the cause, and sometimes aborts
         assert job.status != 0 and "BAD:" not in job.output
     elif wire:
         check_ended(job, "rank 1 on host host2 cannot connect to rank 2 on host host3")
