@@ -73,6 +73,11 @@ static void plan_chain(em_plan *plan, bool includes_own)
     const em_comm *comm = plan->comm;
     bool is_last = comm->rank + 1 == comm->size;
     em_plan_slices(plan, &(em_method){EM_ONE_LEADER, NULL, NULL}, EM_EVERY_RANK);
+    /* MPICH's scans give a user's function the whole buffer, and one of its tests counts on it. */
+    if (em_is_user_op(plan->input.element.op)) {
+        em_plan_cut(plan, plan->longest_block, EM_SLOT_BYTES, 1);
+        em_plan_find_unit(plan, false);
+    }
     plan->result_place = !is_last && !em_is_remote(comm, comm->rank + 1) ? EM_IN_TRANSFER
                          : includes_own && plan->output.element.is_dense ? EM_IN_OUTPUT
                                                                          : EM_IN_SCRATCH;
