@@ -159,6 +159,12 @@ static inline void em_plan_own_operands(em_plan *plan, void *address, size_t siz
     plan->input = plan->output = (em_buffer){address, element, {0, size}};
 }
 
+/* Of a plan over blocks; EM_EVERY_RANK if it has none. */
+static inline int em_plan_root(const em_plan *plan)
+{
+    return plan->source != EM_EVERY_RANK ? plan->source : plan->destination;
+}
+
 static inline void em_plan_add(em_plan *plan, em_work *work)
 {
     plan->phases[plan->phase_count++] = (em_phase){.work = work};

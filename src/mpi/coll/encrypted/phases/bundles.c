@@ -44,15 +44,10 @@ static rank_list ranks_on(const em_comm *comm, int node, const int *chosen)
     return (rank_list){chosen, comm->node_of[*chosen] == node};
 }
 
-static int root_of(const em_plan *plan)
-{
-    return MAX(plan->source, plan->destination);
-}
-
 /* Both directions between two nodes use one connection, where acknowledgements ride on data. */
 static int leader_on(const em_plan *plan, int node, int distance)
 {
-    int root = root_of(plan);
+    int root = em_plan_root(plan);
     if (root != EM_EVERY_RANK)
         return plan->comm->node_of[root] == node ? plan->group.root_leader : 0;
     return (distance - 1) % em_comm_node_size(plan->comm, node);
@@ -108,7 +103,7 @@ static routing *find_routes(em_pipeline *pipeline)
                      .own_place = plan->destination == EM_EVERY_RANK ? comm->local_index
                                   : plan->destination == comm->rank  ? 0
                                                                      : -1};
-    int root = root_of(plan);
+    int root = em_plan_root(plan);
     if (root != EM_EVERY_RANK && em_is_remote(comm, root)) {
         int apart = abs(comm->node_of[root] - comm->node);
         int distance = MIN(apart, comm->nodes - apart);
@@ -422,7 +417,7 @@ static size_t size_bundles(em_plan *plan, size_t size)
 {
     const em_comm *comm = plan->comm;
     size_t blocks = (size_t)comm->most_on_a_node; /* at one distance */
-    if (comm->nodes > 1 && root_of(plan) == EM_EVERY_RANK)
+    if (comm->nodes > 1 && em_plan_root(plan) == EM_EVERY_RANK)
         blocks *= blocks;
     if (comm->nodes > 2)
         blocks *= 2;
@@ -454,7 +449,7 @@ void em_plan_deliveries(em_plan *plan, em_block_limits limits, size_t size)
     const em_comm *comm = plan->comm;
     if (size == 0)
         return;
-    int root = root_of(plan);
+    int root = em_plan_root(plan);
     if (root != EM_EVERY_RANK)
         plan->group.root_leader = em_comm_local_index(comm, root);
     plan->limits = limits;

@@ -141,7 +141,7 @@ static void begin(em_pipeline *pipeline, dealing *it)
 static int peer_in_turn(const em_plan *plan, int turn)
 {
     const em_comm *comm = plan->comm;
-    int root = MAX(plan->source, plan->destination);
+    int root = em_plan_root(plan);
     if (root == EM_EVERY_RANK)
         return (turn + comm->size - comm->rank) % comm->size;
     return root == comm->rank ? comm->members[(comm->node_start[comm->node] + turn) % comm->size]
@@ -198,7 +198,7 @@ bool em_start_direct_blocks(em_pipeline *pipeline)
     if (!em_is_last_part(pipeline))
         return true;
     window *all = pipeline->state = em_pipeline_buffer(pipeline, sizeof *all);
-    int root = MAX(plan->source, plan->destination);
+    int root = em_plan_root(plan);
     all->turns = root == EM_EVERY_RANK || root == plan->comm->rank ? plan->comm->size : 1;
     all->next_turn = all->busy = 0;
     pipeline->channel.takes_shorter = true;

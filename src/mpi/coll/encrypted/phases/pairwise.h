@@ -29,7 +29,7 @@ static inline void em_plan_pairings(em_plan *plan, size_t longest_block, size_t 
     em_plan_cut(plan, longest_block, usual, per_slot);
     plan->laps = (comm->most_on_a_node - 1) / comm->fewest_on_a_node + 1;
     plan->parts = (size_t)comm->nodes * (size_t)plan->laps;
-    int root = MAX(plan->source, plan->destination);
+    int root = em_plan_root(plan);
     if (root != EM_EVERY_RANK)
         plan->group.root_leader = em_comm_local_index(comm, root);
 }
