@@ -41,7 +41,7 @@ distclean-local:
 	rm -rf cache stock venv
 
 EXTRA_DIST = $(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/, \
-	.ci .clang-format .clang-tidy *.md LICENSE pyproject.toml docs examples maint patches src test)))
+	.ci .clang-format .clang-tidy *.md LICENSE pyproject.toml docs examples maint patches python src test)))
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

@@ -84,6 +84,13 @@ EM_WITH_LIBRARY([ucx], [ucp/api/ucp.h], [ucp], [ucp_am_send_nbx],
 EM_WITH_LIBRARY([ipsec-mb], [intel-ipsec-mb.h], [IPSec_MB], [init_mb_mgr_auto],
   [FEATURES="$FEATURES -DHAVE_IPSEC_MB" IPSEC_MB_LIBS=-lIPSec_MB bulk=ipsec-mb], [bulk=BoringSSL],
   [1.3], [IMB_VERSION_NUM >= 0x10300])
+dnl libempich reads and writes SEAL's files with these.
+EM_WITH_LIBRARY([zlib], [zlib.h], [z], [inflate], [:],
+  [AC_MSG_ERROR([zlib is required: install zlib1g-dev (zlib-devel), or give --with-zlib=DIR])])
+EM_WITH_LIBRARY([zstd], [zstd.h], [zstd], [ZSTD_compressStream2], [:],
+  [AC_MSG_ERROR([zstd is required: install libzstd-dev (libzstd-devel), or give --with-zstd=DIR])])
+EM_WITH_LIBRARY([libb2], [blake2.h], [b2], [blake2b_init_param], [:],
+  [AC_MSG_ERROR([libb2 is required: install libb2-dev (libb2-devel), or give --with-libb2=DIR])])
 AC_SUBST([HWLOC])
 AC_SUBST([UCX])
 AC_SUBST([FEATURES])

@@ -2,7 +2,8 @@
 
 CLANG ?= clang
 fuzz_flags = $(asan_flags) -g -std=gnu11 -Wall -Wextra $(WERROR) -pthread
-fuzzed_sources = $(filter-out src/crypto/hear/% src/shm/% %/engine/kernel.c %/engine/half_kernels.c,$(core_sources)) src/mpi/coll/encrypted/tuning/table.c
+fuzzed_sources = $(filter-out src/crypto/hear/% src/shm/% %/engine/kernel.c %/engine/half_kernels.c,$(core_sources)) \
+	$(private_sources) src/mpi/coll/encrypted/tuning/table.c
 fuzzers = $(patsubst $(srcdir)/test/%.c,%,$(wildcard $(srcdir)/test/fuzz/*.c))
 
 obj/fuzz/%.o: $(srcdir)/%.c config.status | $(boringssl_headers) mpich/compiled
@@ -14,4 +15,4 @@ obj/fuzz/core.a: $(call objects,fuzz,$(fuzzed_sources)) obj/source-list
 
 $(fuzzers): fuzz/%: obj/fuzz/test/fuzz/%.o obj/fuzz/core.a $(libcrypto)
 	$(AM_V_GEN)mkdir -p $(@D) && $(CLANG) $(fuzz_flags) -fsanitize=fuzzer $(filter obj/%,$^) \
-	    $(json_lib) $(core_libs) -o $@
+	    $(json_lib) $(private_libs) $(core_libs) -o $@

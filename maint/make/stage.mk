@@ -5,8 +5,11 @@ wrappers = stage/bin/mpicc stage/bin/mpicxx stage/bin/mpifort
 hydra_programs = stage/bin/mpiexec.hydra stage/bin/hydra_pmi_proxy
 mpich_programs = stage/bin/mpichversion stage/bin/mpivars
 libmpi = stage/lib/libmpi.so.$(abi)
+libempich = stage/lib/libempich.so.1
+private_headers = $(patsubst $(srcdir)/src/private/%,stage/%, \
+	$(wildcard $(addprefix $(srcdir)/src/private/include/,*.h empich/*.h)))
 guard = stage/lib/$(PACKAGE)/require_encryption.o
-staged = $(libmpi) stage/lib/libmpifort.so.$(abi) stage/lib/libmpicxx.so.$(abi) \
+staged = $(libmpi) $(libempich) $(private_headers) stage/lib/libmpifort.so.$(abi) stage/lib/libmpicxx.so.$(abi) \
 	$(guard) stage/lib/libmpi_require_encryption.so \
 	$(wrappers) $(hydra_programs) $(mpich_programs) $(if $(empich_sources),stage/bin/empich) \
 	stage/lib/pkgconfig/$(PACKAGE).pc stage/share/modulefiles/$(PACKAGE)/$(VERSION) obj/extras-staged
@@ -14,6 +17,7 @@ staged = $(libmpi) stage/lib/libmpifort.so.$(abi) stage/lib/libmpicxx.so.$(abi) 
 # NAME=TARGET. Debian's programs ask for the libmpich* names.
 links = bin/mpiexec=mpiexec.hydra bin/mpirun=mpiexec.hydra bin/mpic++=mpicxx \
 	bin/mpif77=mpifort bin/mpif90=mpifort lib/pkgconfig/mpich.pc=$(PACKAGE).pc \
+	lib/libempich.so=$(notdir $(libempich)) \
 	$(foreach part,mpi=mpi mpich=mpi mpifort=mpifort mpichfort=mpifort mpicxx=mpicxx mpichcxx=mpicxx, \
 	    lib/lib$(subst =,.so=lib,$(part)).so.$(abi)) \
 	$(foreach part,mpich=mpi mpichfort=mpifort mpichcxx=mpicxx, \
@@ -50,6 +54,13 @@ stage/lib/libmpifort.so.$(abi): $(guard) mpich/compiled | $(libmpi)
 stage/lib/libmpicxx.so.$(abi): $(guard) mpich/compiled | $(libmpi)
 	$(call link_library,$(CXX)) $(call whole,@mpich/link/libmpicxx.list) $(guard) $(libmpi)
 
+# The guard is there because a party's own ranks exchange their data through libmpi.
+$(libempich): $(call private_objects,plain) obj/plain/core.a $(private_boringssl) $(guard) $(libcrypto) | $(libmpi)
+	$(call link_library,$(CC)) $(hide_boringssl) $(filter-out $(libcrypto),$^) $(libmpi) $(private_libs) $(core_libs)
+
+$(private_headers): stage/%: $(srcdir)/src/private/%
+	$(AM_V_GEN)install -D -m 644 $< $@
+
 # An archive, so that mpiexec and the proxy each take only the files that they call.
 obj/hydra/hooks.a: $(call objects,hydra,$(hydra_sources)) obj/source-list
 	@mkdir -p $(@D)
@@ -69,9 +80,9 @@ $(hydra_programs:stage/%=stage-portable/%): $(hydra_inputs) obj/portable/core.a
 $(mpich_programs): mpich/compiled | $(libmpi)
 	$(call link,$(CC)) @mpich/link/$(@F).list $(libmpi)
 
-stage/bin/empich: $(call objects,empich,$(empich_sources)) obj/plain/core.a $(private_boringssl) \
-		$(libcrypto) | $(libmpi)
-	$(call link,$(CC)) $(hide_boringssl) $(filter obj/%,$^) $(libmpi) $(json_lib) $(core_libs)
+stage/bin/empich: $(call objects,empich,$(empich_sources)) obj/plain/private.a obj/plain/core.a \
+		$(private_boringssl) $(libcrypto) | $(libmpi)
+	$(call link,$(CC)) $(hide_boringssl) $(filter obj/%,$^) $(libmpi) $(json_lib) $(private_libs) $(core_libs)
 
 .PHONY: portable
 portable: $(patsubst stage/%,stage-portable/%,$(libmpi) $(hydra_programs))

@@ -19,7 +19,13 @@
 #define EM_WRAPPED_KEY_BYTES (EM_PUBLIC_KEY_BYTES + EM_KEY_BYTES + EM_TAG_BYTES)
 #define EM_JOB_VALUE_BYTES 32
 
-typedef enum { EM_PURPOSE_RANKS = 1, EM_PURPOSE_LAUNCHER = 2, EM_PURPOSE_WRAP = 3 } em_purpose;
+typedef enum {
+    EM_PURPOSE_RANKS = 1,
+    EM_PURPOSE_LAUNCHER = 2,
+    EM_PURPOSE_WRAP = 3,
+    EM_PURPOSE_FEDERATION = 4,
+    EM_PURPOSE_AGGREGATOR = 5
+} em_purpose;
 
 /* What both ends must hold alike. All but the keys and the rekey limit goes into the prologue. */
 typedef struct {

@@ -9,6 +9,11 @@
 #include <stdio.h>
 #include <string.h>
 
+int em_adopt_main(int argc, char **argv) __attribute__((weak));
+int em_aggregate_main(int argc, char **argv) __attribute__((weak));
+int em_bfv_main(int argc, char **argv) __attribute__((weak));
+int em_identity_main(int argc, char **argv) __attribute__((weak));
+
 /* The timing code also builds with other MPI libraries, so it does not check which it has. */
 static int bench_main(int argc, char **argv)
 {
@@ -25,6 +30,10 @@ static const struct {
     {"keygen", em_keygen_main, "write a key file, for the few launchers that need one"},
     {"bench", bench_main, "time MPI calls on this cluster"},
     {"tune", em_tune_main, "find this cluster's fastest allreduce algorithms"},
+    {"adopt", em_adopt_main, "make a conda environment or a venv use Encrypted MPICH"},
+    {"identity", em_identity_main, "write a party's private key, and print its roster line"},
+    {"aggregate", em_aggregate_main, "add up jobs' masked data, without being able to read it"},
+    {"bfv", em_bfv_main, "make keys, encrypt, compute on ciphertext and decrypt"},
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
 

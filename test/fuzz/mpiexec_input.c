@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "../support/check.h"
+#include "base/text.h"
 #include "pm/input/allocation.h"
 #include "pm/input/config_file.h"
 #include "pm/input/host_file.h"
-#include "pm/input/text.h"
 
 static void check_hosts(em_hosts *hosts, int failed, const em_error *error)
 {

@@ -2,10 +2,10 @@
 more with --full. Each test/fuzz/NAME.c says what its input means and what it checks."""
 
 import struct
-import subprocess
 
 import pytest
-from harness import BUILD, ROOT, make
+from fuzzing import SCALES, fuzz
+from harness import ROOT
 
 
 def envelope(kind, header=b"", rest=b""):
@@ -76,22 +76,14 @@ FUZZERS = {
 }
 
 
-@pytest.fixture(scope="module", autouse=True)
-def fuzzers():
-    assert {path.stem for path in (ROOT / "test/fuzz").glob("*.c")} == set(FUZZERS)
-    make(*(f"fuzz/{name}" for name in FUZZERS))
+def test_every_fuzzer_is_run():
+    tests = "".join(path.read_text() for path in (ROOT / "test").rglob("test_*.py"))
+    for source in (ROOT / "test/fuzz").glob("*.c"):
+        assert source.stem in FUZZERS or f'fuzz(tmp_path, "{source.stem}"' in tests
 
 
-@pytest.mark.parametrize("scale", [1, pytest.param(30, marks=pytest.mark.full)])
+@pytest.mark.parametrize("scale", SCALES)
 @pytest.mark.parametrize("name", FUZZERS)
 def test_fuzz(tmp_path, name, scale):
     runs, seeds = FUZZERS[name]
-    for number, seed in enumerate(seeds):
-        (tmp_path / str(number)).write_bytes(seed)
-    options = ["-seed=1", f"-runs={runs * scale}", "-timeout=30", "-max_len=4096"]
-    options += [f"-artifact_prefix={BUILD}/fuzz/{name}-"]
-    # The sanitizers of clang 14 cannot start under the widest address randomisation.
-    command = ["setarch", "--addr-no-randomize", BUILD / "fuzz" / name, *options, tmp_path]
-    result = subprocess.run(command, capture_output=True, errors="replace", check=False)
-    assert result.returncode == 0, result.stderr[-6000:]
-    assert len(list(tmp_path.iterdir())) > len(seeds), "no input reached any new code"
+    fuzz(tmp_path, name, runs * scale, seeds)

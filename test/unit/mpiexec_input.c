@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "../support/check.h"
+#include "base/text.h"
 #include "pm/input/allocation.h"
 #include "pm/input/config_file.h"
 #include "pm/input/host_file.h"
-#include "pm/input/text.h"
 
 static char result[4096];
 

@@ -1,8 +1,8 @@
 #include "pm/hydra/command_line.h"
 
+#include "base/text_file.h"
 #include "mpiexec.h"
 #include "pm/complain.h"
-#include "pm/hydra/text_file.h"
 #include "pm/input/config_file.h"
 
 static bool is_option(const char *name)

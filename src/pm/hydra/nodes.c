@@ -1,8 +1,8 @@
 #include "pm/hydra/nodes.h"
 
+#include "base/text_file.h"
 #include "hydra.h"
 #include "pm/complain.h"
-#include "pm/hydra/text_file.h"
 #include "pm/input/allocation.h"
 #include "pm/input/arguments.h"
 #include "pm/input/host_file.h"

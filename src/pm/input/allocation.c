@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "pm/input/text.h"
+#include "base/text.h"
 
 #define DIGITS "0123456789"
 /* A longer name is cut, and is still too long. */

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "pm/input/text.h"
+#include "base/text.h"
 
 /* Hydra builds a pattern's result from at most 1,000 parts. */
 #define MAX_PATTERN_BYTES 900

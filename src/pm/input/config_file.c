@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pm/input/text.h"
+#include "base/text.h"
 
 typedef struct {
     char *at;

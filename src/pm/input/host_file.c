@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "pm/input/text.h"
+#include "base/text.h"
 
 #define LINE_ENDS "#\n"
 #define WORD_ENDS EM_BLANKS LINE_ENDS

@@ -123,6 +123,8 @@ static void take_samples(em_point *point, double seconds, em_timing *timing)
 
 static void release(em_point *point)
 {
+    if (point->kind->release)
+        point->kind->release(point);
     if (point->request != MPI_REQUEST_NULL)
         MPI_Request_free(&point->request);
     if (point->window != MPI_WIN_NULL)

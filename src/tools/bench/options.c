@@ -15,10 +15,11 @@ const em_case em_case_init = {"init", "MPI_Init, on the slowest rank", .sizeless
 /* The case at `index` of all there are, or NULL past the last. */
 static const em_case *case_at(int index)
 {
-    const em_case *const lists[] = {em_cases_pairs, em_cases_collective, em_cases_one_sided,
-                                    em_cases_overlap, NULL};
-    for (const em_case *const *list = lists; *list; list++)
-        for (const em_case *kind = *list; kind->name; kind++)
+    const em_case *const lists[] = {em_cases_pairs,   em_cases_collective, em_cases_one_sided,
+                                    em_cases_overlap, em_cases_private,    em_cases_shares,
+                                    em_cases_bfv};
+    for (size_t i = 0; i < sizeof lists / sizeof(const em_case *); i++)
+        for (const em_case *kind = lists[i]; kind && kind->name; kind++)
             if (index-- == 0)
                 return kind;
     return index == 0 ? &em_case_init : NULL;
@@ -78,7 +79,7 @@ static void add_cases(em_bench_options *options, char *text)
 static void add_default_cases(em_bench_options *options)
 {
     for (int i = 0; case_at(i); i++)
-        if (!case_at(i)->threaded && !case_at(i)->overlaps)
+        if (!case_at(i)->threaded && !case_at(i)->overlaps && !case_at(i)->only_by_name)
             options->cases[options->case_count++] = case_at(i);
 }
 

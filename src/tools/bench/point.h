@@ -23,13 +23,15 @@ typedef struct {
     const char *name;
     const char *summary;
     em_partners partners;
-    bool reduces;  /* timed for each type and operation asked for */
-    bool sizeless; /* timed once, whatever the sizes */
-    bool threaded; /* needs MPI_THREAD_MULTIPLE */
-    bool overlaps; /* timed alone, and then while the ranks compute for as long */
+    bool reduces;      /* timed for each type and operation asked for */
+    bool sizeless;     /* timed once, whatever the sizes */
+    bool threaded;     /* needs MPI_THREAD_MULTIPLE */
+    bool overlaps;     /* timed alone, and then while the ranks compute for as long */
+    bool only_by_name; /* not among the default cases */
     void (*prepare)(em_point *point);
     void (*run)(em_point *point, long iterations);
-    bool (*check)(em_point *point); /* whether this rank holds what the last call should leave */
+    bool (*check)(em_point *point);   /* whether this rank holds what the last call should leave */
+    void (*release)(em_point *point); /* frees `state`; may be NULL */
 } em_case;
 
 /* Each list ends with a case that has no name. */
@@ -37,6 +39,11 @@ extern const em_case em_cases_pairs[];
 extern const em_case em_cases_collective[];
 extern const em_case em_cases_one_sided[];
 extern const em_case em_cases_overlap[];
+
+/* These need libempich, so builds for other MPI libraries lack them. */
+extern const em_case em_cases_private[] __attribute__((weak));
+extern const em_case em_cases_shares[] __attribute__((weak));
+extern const em_case em_cases_bfv[] __attribute__((weak));
 
 typedef enum { EM_DOUBLE, EM_FLOAT, EM_INT, EM_INT64, EM_BYTE } em_element;
 typedef enum { EM_SUM, EM_MAX, EM_PROD, EM_BXOR } em_operation;
@@ -78,6 +85,7 @@ struct em_point {
     MPI_Datatype layout;
     MPI_Request request;
     MPI_Win window;
+    void *state; /* a case's own */
 
     double compute_seconds; /* in each iteration of a case that overlaps */
     long iterations_done;

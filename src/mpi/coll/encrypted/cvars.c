@@ -49,6 +49,36 @@ cvars:
         The bytes of a collective's data that move through its pipeline together, from 64
         to 1048576. 0 chooses by algorithm and layout. It must be the same on all ranks.
 
+    - name        : MPIR_CVAR_ENCRYPT_AGGREGATOR
+      category    : ENCRYPT
+      type        : string
+      default     : ""
+      class       : none
+      verbosity   : MPI_T_VERBOSITY_USER_DETAIL
+      scope       : MPI_T_SCOPE_READONLY
+      description : >-
+        The roster's name for an aggregator that adds up the masked data of hear's sums and XORs.
+
+    - name        : MPIR_CVAR_ENCRYPT_ROSTER
+      category    : ENCRYPT
+      type        : string
+      default     : ""
+      class       : none
+      verbosity   : MPI_T_VERBOSITY_USER_DETAIL
+      scope       : MPI_T_SCOPE_READONLY
+      description : >-
+        The roster file that lists this job and its aggregator.
+
+    - name        : MPIR_CVAR_ENCRYPT_IDENTITY
+      category    : ENCRYPT
+      type        : string
+      default     : ""
+      class       : none
+      verbosity   : MPI_T_VERBOSITY_USER_DETAIL
+      scope       : MPI_T_SCOPE_READONLY
+      description : >-
+        The identity file with which this job proves its name to the aggregator.
+
 === END_MPI_T_CVAR_INFO_BLOCK ===
 */
 // clang-format on

@@ -1,6 +1,6 @@
-/* Reading a file that mpiexec was given. */
-#ifndef EM_PM_HYDRA_TEXT_FILE_H
-#define EM_PM_HYDRA_TEXT_FILE_H
+/* Reading a text file that a user has named. */
+#ifndef EM_BASE_TEXT_FILE_H
+#define EM_BASE_TEXT_FILE_H
 
 #include "base/error.h"
 

@@ -1,11 +1,11 @@
-#include "pm/hydra/text_file.h"
+#include "base/text_file.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "pm/input/text.h"
+#include "base/text.h"
 
 char *em_text_file_read(const char *path, em_error *error)
 {

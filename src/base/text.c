@@ -1,4 +1,4 @@
-#include "pm/input/text.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <iconv.h>

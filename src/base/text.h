@@ -1,7 +1,7 @@
-/* What the parsers of mpiexec's input share. Nothing in this folder does I/O. An error's text
- * leaves it to the caller to say where the input came from. */
-#ifndef EM_PM_INPUT_TEXT_H
-#define EM_PM_INPUT_TEXT_H
+/* What the parsers of text that people write share. An error's text leaves it to the caller to say
+ * where the input came from. */
+#ifndef EM_BASE_TEXT_H
+#define EM_BASE_TEXT_H
 
 #include <stdbool.h>
 #include <stddef.h>

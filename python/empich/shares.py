@@ -1,0 +1,1 @@
+"""Three-party secret sharing."""
