@@ -79,3 +79,11 @@ int em_fail_on_line(em_error *error, int line)
     em_error cause = *error;
     return em_fail(error, "line %d: %s", line, cause.text);
 }
+
+size_t em_fold_case(char *folded, const char *text)
+{
+    size_t length = 0;
+    while ((folded[length] = em_lower(text[length])))
+        length++;
+    return length;
+}

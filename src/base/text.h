@@ -18,6 +18,15 @@ char *em_text_decode(const char *bytes, size_t size, em_error *error);
 /* Returns false unless the `length` characters are decimal digits for a number up to `max`. */
 bool em_text_number(const char *text, size_t length, int max, int *number);
 
+/* Unlike tolower, it is the same in every locale. */
+static inline char em_lower(char c)
+{
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+/* Copies `text` in lower case, and returns its length. */
+size_t em_fold_case(char *folded, const char *text);
+
 /* Puts "line N: " in front of `error`'s text, and returns -1. */
 int em_fail_on_line(em_error *error, int line);
 

@@ -2,7 +2,7 @@
  *
  *   empich-party 1 <name> <public key: 64 hex digits> [<host>:<port>]
  *
- * Comments start with #. Letter case is free, and a line may be repeated. */
+ * Comments start with #. Letter case is free, and a line may be repeated or wrapped. */
 #ifndef EM_KEYS_ROSTER_H
 #define EM_KEYS_ROSTER_H
 
@@ -15,7 +15,7 @@
 #define EM_PARTY_HOST_BYTES 256
 
 typedef struct {
-    char name[EM_PARTY_NAME_BYTES]; /* in lower case */
+    char name[EM_PARTY_NAME_BYTES];
     uint8_t public_key[EM_PUBLIC_KEY_BYTES];
     char host[EM_PARTY_HOST_BYTES];
     int port; /* 0 if the party has no address, and so can only dial */
@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     int size;
     uint8_t hash[EM_HASH_BYTES];      /* of the names and keys */
-    em_party parties[EM_PARTIES_MAX]; /* in the order of their names */
+    em_party parties[EM_PARTIES_MAX]; /* in the order of their names in lower case */
 } em_roster;
 
 EM_MUST_CHECK int em_roster_read(em_roster *roster, const char *path, em_error *error);

@@ -1,6 +1,7 @@
 /* The empich command: picks a subcommand. */
 #include "tools/bench/bench.h"
 #include "tools/cli.h"
+#include "tools/identity.h"
 #include "tools/info/info.h"
 #include "tools/keygen.h"
 #include "tools/library.h"
@@ -12,7 +13,6 @@
 int em_adopt_main(int argc, char **argv) __attribute__((weak));
 int em_aggregate_main(int argc, char **argv) __attribute__((weak));
 int em_bfv_main(int argc, char **argv) __attribute__((weak));
-int em_identity_main(int argc, char **argv) __attribute__((weak));
 
 /* The timing code also builds with other MPI libraries, so it does not check which it has. */
 static int bench_main(int argc, char **argv)

@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         CHECK(*problem && memcmp(key, (uint8_t[EM_KEY_BYTES]){0}, sizeof key) == 0);
         return 0;
     }
-    char text[EM_KEY_FILE_MAX_BYTES] = "\xef\xbb\xbf\r\n";
+    char text[EM_SECRET_FILE_MAX_BYTES] = "\xef\xbb\xbf\r\n";
     size_t start = strlen(text);
     if (data[0] == 0xef || start + size > sizeof text)
         return 0;

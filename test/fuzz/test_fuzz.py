@@ -54,6 +54,10 @@ FUZZERS = {
         [UCX_OPENING + ucx_step(9, 5460, 5000) + ucx_step(41, 332, 5000) + ucx_step(34, 10588, 0)],
     ),
     "key_file": (100000, [(ROOT / "test/data/key-format-1").read_bytes()]),
+    "roster": (
+        10000,
+        [(ROOT / f"test/data/{name}-format-1").read_bytes() for name in ("roster", "identity")],
+    ),
     "ticket": (
         100000,
         [b"2," + b"c8" * 16 + b",8,60," + key for key in (b"key:c8", b"munge:M%3A", b"file:/a")],

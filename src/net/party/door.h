@@ -11,8 +11,9 @@ typedef struct em_door em_door;
 /* Whether the party's address is one of this host's. */
 bool em_party_is_here(const em_party *party);
 
-/* Listens at this party's address. If that is not this host's, as behind a router that forwards the
- * port, it listens on all of this host's. Returns NULL and fills `error` on failure. */
+/* Listens at this party's address, if that is localhost or a numeric one of this host. Otherwise,
+ * as behind a router that forwards the port, it listens on all of this host's. Returns NULL and
+ * fills `error` on failure. */
 em_door *em_door_open(const em_membership *own, em_error *error);
 
 /* NULL is allowed. */
