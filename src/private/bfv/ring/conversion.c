@@ -1,0 +1,99 @@
+#include "private/bfv/ring/conversion.h"
+
+#include "base/bytes.h"
+#include "private/bfv/ring/modular.h"
+
+#define NONE SIZE_MAX
+
+static uint64_t product_except(em_base base, size_t left_out, uint64_t modulus)
+{
+    uint64_t product = 1;
+    for (size_t i = 0; i < base.count; i++)
+        if (i != left_out)
+            product = em_mod_multiply(product, base.moduli[i].value, modulus);
+    return product;
+}
+
+static void plan_sources(em_conversion *conversion, em_base from, em_base to, em_base factors)
+{
+    conversion->from = from;
+    conversion->to = to;
+    conversion->bits = em_bit_length(from.count); /* the rounded sum */
+    for (size_t i = 0; i < from.count; i++) {
+        uint64_t a = from.moduli[i].value;
+        int bits = from.moduli[i].bits;
+        conversion->scales[i] = em_mod_multiply(em_mod_inverse(product_except(from, i, a), a),
+                                                product_except(factors, NONE, a), a);
+        conversion->reciprocals[i] = ((em_two_words)1 << (bits + 31)) / a;
+        conversion->bits = bits > conversion->bits ? bits : conversion->bits;
+    }
+}
+
+void em_plan_extension(em_conversion *conversion, em_base from, em_base to)
+{
+    plan_sources(conversion, from, to, (em_base){0});
+    for (size_t j = 0; j < to.count; j++) {
+        uint64_t b = to.moduli[j].value, *weights = conversion->weights[j];
+        for (size_t i = 0; i < from.count; i++)
+            weights[i] = product_except(from, i, b);
+        weights[from.count] = em_mod_negate(product_except(from, NONE, b), b);
+    }
+}
+
+/* f x, less its residue nearest to 0, is a multiple of A. */
+void em_plan_division(em_conversion *conversion, em_base from, em_base to, em_base factors)
+{
+    plan_sources(conversion, from, to, factors);
+    for (size_t j = 0; j < to.count; j++) {
+        uint64_t b = to.moduli[j].value, *weights = conversion->weights[j];
+        for (size_t i = 0; i < from.count; i++)
+            weights[i] = em_mod_negate(em_mod_inverse(from.moduli[i].value, b), b);
+        weights[from.count] = 1;
+        weights[from.count + 1] = em_mod_multiply(
+            product_except(factors, NONE, b), em_mod_inverse(product_except(from, NONE, b), b), b);
+    }
+}
+
+void em_plan_doubling(em_conversion *conversion, int times)
+{
+    for (size_t i = 0; i < conversion->from.count; i++)
+        conversion->scales[i] =
+            em_mod_multiply(conversion->scales[i], 1ULL << times, conversion->from.moduli[i].value);
+}
+
+static const uint64_t *at(const uint64_t *matrix, size_t index)
+{
+    return matrix ? matrix + index : NULL;
+}
+
+uint64_t em_convert(const em_conversion *conversion, uint64_t *out, em_conversion_input input)
+{
+    const em_modulus *from = conversion->from.moduli, *to = conversion->to.moduli;
+    size_t count = conversion->from.count;
+    em_fractions fractions[EM_MAX_BASE];
+    const uint64_t *rows[EM_MAX_BASE + 2];
+    for (size_t i = 0; i <= count; i++)
+        rows[i] = input.scratch + i * EM_TILE_COLUMNS;
+    for (size_t i = 0; i < count; i++)
+        fractions[i] = (em_fractions){rows[i], from[i].bits, conversion->reciprocals[i]};
+
+    uint64_t distances = 0;
+    for (size_t column = 0; column < input.columns; column += EM_TILE_COLUMNS) {
+        size_t columns = em_min_size(input.columns - column, EM_TILE_COLUMNS);
+        for (size_t i = 0; i < count; i++)
+            em_row_scale(&from[i], input.scratch + i * EM_TILE_COLUMNS,
+                         input.from + i * input.columns + column, from[i].bits,
+                         conversion->scales[i], columns);
+        distances |= from->wide.kernels->round(input.scratch + count * EM_TILE_COLUMNS, fractions,
+                                               count, columns);
+        for (size_t j = 0; j < conversion->to.count; j++) {
+            size_t index = j * input.columns + column;
+            rows[count + 1] = at(input.to, index);
+            em_terms terms = {count + (input.to ? 2 : 1), rows, .weights = conversion->weights[j],
+                              .plus = at(input.plus, index)};
+            int bits = input.to && to[j].bits > conversion->bits ? to[j].bits : conversion->bits;
+            em_row_sum(&to[j], out + index, terms, bits, columns);
+        }
+    }
+    return distances;
+}

@@ -1,0 +1,358 @@
+/* BFV's parameters, keys and operations, against schoolbook arithmetic on the plaintexts. */
+#include <math.h>
+
+#include "../support/bfv_model.h"
+#include "private/bfv/scheme/sample.h"
+
+static em_error error;
+
+static bool refused(int result, const char *cause)
+{
+    return result != 0 && strstr(error.text, cause);
+}
+
+static bool check_says(em_bfv_parameters parameters, const char *cause)
+{
+    return refused(em_bfv_check_parameters(&parameters, &error), cause) &&
+           !em_bfv_create(&parameters, NULL, &error);
+}
+
+static void test_bad_parameters(void)
+{
+    const uint64_t a = 0xffffee001, b = 0xffffc4001;
+    CHECK(check_says((em_bfv_parameters){4097, 3, 2, {a, b}}, "power of two"));
+    CHECK(check_says((em_bfv_parameters){65536, 3, 2, {a, b}}, "power of two"));
+    CHECK(check_says((em_bfv_parameters){4096, 3, 0, {a, b}}, "0 primes"));
+    CHECK(check_says((em_bfv_parameters){4096, 3, 65, {a, b}}, "65 primes"));
+    CHECK(check_says((em_bfv_parameters){4096, 3, 2, {a, 8193}}, "must be a prime"));
+    CHECK(check_says((em_bfv_parameters){4096, 3, 2, {a, 12289}}, "1 modulo 8192"));
+    CHECK(check_says((em_bfv_parameters){4096, 3, 2, {a, a}}, "twice"));
+    CHECK(check_says((em_bfv_parameters){2048, 3, 2, {a, b}}, "128-bit"));
+    CHECK(check_says((em_bfv_parameters){4096, 1, 2, {a, b}}, "from 2 to"));
+    CHECK(check_says((em_bfv_parameters){4096, 2 * b, 2, {a, b}}, "multiple"));
+    CHECK(check_says((em_bfv_parameters){4096, a + 1, 2, {a, b}}, "does not fit"));
+
+    em_bfv_parameters p;
+    const int too_many[] = {44, 44, 44, 44, 43}, too_small[] = {14}, too_large[] = {61};
+    CHECK(refused(em_bfv_parameters_from_bits(&p, 8192, too_many, 5, 2, 0, &error), "most 218"));
+    CHECK(refused(em_bfv_parameters_from_bits(&p, 8192, too_small, 1, 2, 0, &error), "too few"));
+    CHECK(refused(em_bfv_parameters_from_bits(&p, 8192, too_large, 1, 2, 0, &error), "not 61"));
+    CHECK(refused(em_bfv_parameters_for_degree(&p, 2048, 2, 0, &error), "4096 or more"));
+    CHECK(refused(em_bfv_parameters_for_depth(&p, -1, 2, 0, &error), "0 or more"));
+    CHECK(refused(em_bfv_parameters_for_depth(&p, 100, 0, 20, &error), "out of reach"));
+    CHECK(refused(em_bfv_parameters_for_depth(&p, 1, 0, 61, &error), "not 61"));
+
+    p = PARAMETERS(4096, 3, 36, 36);
+    CHECK(setenv("EMPICH_BFV_KERNELS", "abacus", 1) == 0);
+    CHECK(!em_bfv_create(&p, NULL, &error) && strstr(error.text, "'abacus'"));
+    CHECK(unsetenv("EMPICH_BFV_KERNELS") == 0);
+}
+
+/* The first and last primes of SEAL 4.4's BFVDefault, and its Batching(degree, 20). */
+static void test_defaults(void)
+{
+    const uint64_t seal[][5] = {{4096, 3, 0xffffee001, 0x1ffffe0001, 1032193},
+                                {8192, 5, 0x7fffffd8001, 0xfffffebc001, 1032193},
+                                {16384, 9, 0xfffffffd8001, 0x1ffffffe48001, 786433},
+                                {32768, 16, 0x7fffffffe90001, 0xfffffffff70001, 786433}};
+    for (size_t i = 0; i < COUNT(seal); i++) {
+        em_bfv_parameters p;
+        CHECK(em_bfv_parameters_for_degree(&p, seal[i][0], 0, 20, &error) == 0);
+        CHECK(p.prime_count == seal[i][1] && p.plain_modulus == seal[i][4]);
+        CHECK(p.primes[0] == seal[i][2] && p.primes[p.prime_count - 1] == seal[i][3]);
+    }
+}
+
+/* Each count is within seven standard deviations of what the density gives. */
+static void check_distribution(const int64_t *samples, size_t count, double (*density)(int))
+{
+    size_t seen[2 * EM_LARGEST_SAMPLE + 1] = {0};
+    for (size_t i = 0; i < count; i++) {
+        CHECK(llabs(samples[i]) <= EM_LARGEST_SAMPLE && density(samples[i]) > 0);
+        seen[samples[i] + EM_LARGEST_SAMPLE]++;
+    }
+    for (int x = -EM_LARGEST_SAMPLE; x <= EM_LARGEST_SAMPLE; x++) {
+        double expected = count * density(x);
+        CHECK(fabs(seen[x + EM_LARGEST_SAMPLE] - expected) < 7 * sqrt(expected) + 7);
+    }
+}
+
+static double ternary(int x)
+{
+    return abs(x) <= 1 ? 1.0 / 3 : 0;
+}
+
+static double gaussian(int x)
+{
+    return exp(-x * x / 20.48) / 8.0212;
+}
+
+static void test_sampling(const em_back_end *back_end)
+{
+    enum { SAMPLES = 1 << 18 };
+    uint64_t *row = new_words(SAMPLES);
+    em_distribution distribution = em_noise_distribution();
+    em_sample(back_end->wide, &distribution, row, SAMPLES);
+    check_distribution((int64_t *)row, SAMPLES, gaussian);
+    distribution = em_ternary_distribution();
+    em_sample(back_end->wide, &distribution, row, SAMPLES);
+    check_distribution((int64_t *)row, SAMPLES, ternary);
+    free_arrays();
+}
+
+static em_modulus modulus_of(const owner *o, size_t row)
+{
+    size_t count, n = o->parameters.degree;
+    return em_modulus_of(em_back_ends(&count), o->parameters.primes[row], n, new_words(2 * n));
+}
+
+static int64_t *centred(uint64_t *row, size_t n, uint64_t q)
+{
+    for (size_t i = 0; i < n; i++)
+        row[i] = em_mod_centre(row[i], q);
+    return (int64_t *)row;
+}
+
+/* One row of c0 + c1 s, for a ciphertext. */
+static void unmask(const owner *o, uint64_t *out, const uint64_t *ciphertext, size_t row)
+{
+    size_t n = o->parameters.degree, k = em_bfv_data_primes(&o->parameters);
+    em_modulus modulus = modulus_of(o, row);
+    em_row_forward(&modulus, out, ciphertext + (k + row) * n, modulus.bits);
+    em_row_multiply(&modulus, out, out, o->secret_key + row * n, n);
+    em_row_inverse(&modulus, out);
+    em_row_add(&modulus, out, out, ciphertext + row * n, n);
+}
+
+/* Keys with no noise would decrypt as well, and protect nothing. */
+static void test_keys_and_ciphertexts_have_noise(void)
+{
+    owner o = new_owner(PARAMETERS(4096, 2, 36, 36, 37));
+    size_t n = o.parameters.degree;
+    em_modulus modulus = modulus_of(&o, 2);
+    uint64_t *row = new_words(n), *zero = memset(new_words(n), 0, n * sizeof *row);
+    em_row_inverse(&modulus, memcpy(row, o.secret_key + 2 * n, n * sizeof *row));
+    check_distribution(centred(row, n, modulus.value), n, ternary);
+
+    const uint64_t *keys[] = {o.public_key, o.relin_key, o.relin_key + 6 * n};
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        em_row_multiply(&modulus, row, keys[i] + 5 * n, o.secret_key + 2 * n, n);
+        em_row_add(&modulus, row, row, keys[i] + 2 * n, n);
+        em_row_inverse(&modulus, row);
+        check_distribution(centred(row, n, modulus.value), n, gaussian);
+    }
+    uint64_t *ciphertext = encrypted(&o, zero);
+    CHECK(!SAME_WORDS(ciphertext + 2 * n, encrypted(&o, zero) + 2 * n, n));
+    em_bfv_encrypt_with_secret(o.bfv, ciphertext, zero, o.secret_key);
+    unmask(&o, row, ciphertext, 0);
+    check_distribution(centred(row, n, o.parameters.primes[0]), n, gaussian);
+    free_owner(&o);
+
+    /* With one prime nothing is divided away. So a public key of (0, 0) shows both noises, and one
+     * of (1000, 0) shows the ternary polynomial. */
+    o = new_owner(PARAMETERS(2048, 2, 54));
+    n = o.parameters.degree;
+    zero = memset(new_words(n), 0, n * sizeof *zero);
+    memset(o.public_key, 0, 2 * n * sizeof *zero);
+    ciphertext = encrypted(&o, zero);
+    CHECK(!SAME_WORDS(ciphertext, ciphertext + n, n));
+    check_distribution(centred(ciphertext, 2 * n, o.parameters.primes[0]), 2 * n, gaussian);
+    for (size_t i = 0; i < n; i++)
+        o.public_key[i] = 1000;
+    int64_t *thousands = centred(encrypted(&o, zero), n, o.parameters.primes[0]);
+    for (size_t i = 0; i < n; i++)
+        thousands[i] = llround(thousands[i] / 1000.0);
+    check_distribution(thousands, n, ternary);
+    free_owner(&o);
+}
+
+static bool decrypts_to(const owner *o, const uint64_t *ciphertext, const uint64_t *expected)
+{
+    uint64_t *plaintext = new_words(o->parameters.degree);
+    return em_bfv_decrypt(o->bfv, plaintext, ciphertext, o->secret_key, 1, &error) == 0 &&
+           SAME_WORDS(plaintext, expected, o->parameters.degree);
+}
+
+/* Multiplies by a polynomial with few terms. */
+static uint64_t *schoolbook(const owner *o, const uint64_t *sparse, const uint64_t *b)
+{
+    uint64_t n = o->parameters.degree, t = o->parameters.plain_modulus;
+    uint64_t *product = memset(new_words(n), 0, n * sizeof *product);
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = 0; j < n && sparse[i]; j++) {
+            uint64_t term = em_mod_multiply(sparse[i], b[j], t), *sum = &product[(i + j) % n];
+            *sum = (*sum + (i + j < n ? term : t - term)) % t;
+        }
+    return product;
+}
+
+static void test_weighted_sum(const owner *o, uint64_t *const plain[2], uint64_t *const cipher[2])
+{
+    enum { TERMS = 100 };
+    uint64_t n = o->parameters.degree, t = o->parameters.plain_modulus, total[2] = {0};
+    uint64_t *sum = new_words(em_bfv_ciphertext_words(&o->parameters)), *expected = new_words(n);
+    const uint64_t *terms[TERMS];
+    int64_t weights[TERMS];
+    for (size_t i = 0; i < TERMS; i++) {
+        terms[i] = cipher[i % 2];
+        weights[i] = (int64_t)(any_word() % 7) - 3 + (int64_t)t * ((int)i % 3 - 1);
+        total[i % 2] = (total[i % 2] + em_mod_signed(weights[i], t)) % t;
+    }
+    for (size_t i = 0; i < n; i++)
+        expected[i] =
+            ((em_two_words)total[0] * plain[0][i] + (em_two_words)total[1] * plain[1][i]) % t;
+    em_bfv_weighted_sum(o->bfv, sum, terms, weights, TERMS);
+    CHECK(decrypts_to(o, sum, expected));
+    em_bfv_weighted_sum(o->bfv, sum, terms, weights, 0);
+    CHECK(decrypts_to(o, sum, memset(expected, 0, n * sizeof *expected)));
+}
+
+static void test_operations(em_bfv_parameters parameters)
+{
+    owner o = new_owner(parameters);
+    uint64_t n = parameters.degree, t = parameters.plain_modulus;
+    uint64_t *x = new_plaintext(&o), *y = new_plaintext(&o), *z = new_words(n);
+    for (size_t i = 0; i < n; i++)
+        x[i] = i % (n / 8 - 1) ? 0 : x[i];
+    uint64_t *a = encrypted(&o, x), *b = encrypted(&o, y), *c = encrypted(&o, x);
+    CHECK(decrypts_to(&o, a, x) && decrypts_to(&o, b, y));
+    em_bfv_encrypt_with_secret(o.bfv, c, y, o.secret_key);
+    CHECK(decrypts_to(&o, c, y));
+
+    for (size_t i = 0; i < n; i++)
+        z[i] = (x[i] + y[i]) % t;
+    em_bfv_add(o.bfv, c, a, c);
+    CHECK(decrypts_to(&o, c, z));
+    em_bfv_subtract(o.bfv, c, c, b);
+    CHECK(decrypts_to(&o, c, x));
+    em_bfv_add_plain(o.bfv, c, a, y);
+    CHECK(decrypts_to(&o, c, z));
+    for (size_t i = 0; i < n; i++)
+        z[i] = em_mod_multiply(t - z[i], 3, t);
+    z[0] = (z[0] + em_mod_signed(INT64_MIN, t)) % t;
+    em_bfv_multiply_scalar(o.bfv, c, c, -3);
+    em_bfv_add_scalar(o.bfv, c, c, INT64_MIN);
+    CHECK(decrypts_to(&o, c, z));
+    test_weighted_sum(&o, (uint64_t *[]){x, y}, (uint64_t *[]){a, b});
+
+    z = schoolbook(&o, x, y);
+    CHECK(em_bfv_multiply_plain(o.bfv, c, a, y) == 0 && decrypts_to(&o, c, z));
+    if (parameters.prime_count > 1) {
+        CHECK(em_bfv_multiply(o.bfv, b, a, b, o.relin_key) == 0 && decrypts_to(&o, b, z));
+        CHECK(em_bfv_multiply(o.bfv, c, a, a, o.relin_key) == 0);
+        CHECK(em_bfv_square(o.bfv, a, a, o.relin_key) == 0);
+        CHECK(SAME_WORDS(a, c, em_bfv_ciphertext_words(&parameters)));
+        CHECK(decrypts_to(&o, a, schoolbook(&o, x, x)));
+    }
+    free_owner(&o);
+}
+
+/* Putting X^3 for X rotates each half of the slots, and X^-1 swaps the halves, as in SEAL. */
+static void test_slots(int plain_bits)
+{
+    enum { N = 4096 };
+    static int64_t values[N], slots[N];
+    static uint64_t plaintext[N], moved[N];
+    em_bfv_parameters parameters = PARAMETERS(N, -plain_bits, 36, 36, 37);
+    uint64_t t = parameters.plain_modulus;
+    em_bfv *bfv = new_context(&parameters, NULL);
+    for (size_t i = 0; i < N - 5; i++)
+        values[i] = i == 1 ? INT64_MIN : i == 2 ? INT64_MAX : (int64_t)any_word();
+    em_bfv_encode(bfv, plaintext, values, N - 5);
+    em_bfv_decode(bfv, slots, N, plaintext, true);
+    for (size_t i = 0; i < N; i++)
+        CHECK(em_mod_signed(slots[i], t) == em_mod_signed(values[i], t) &&
+              (uint64_t)llabs(slots[i]) <= t / 2);
+
+    for (int swap = 0; swap < 2; swap++) {
+        for (size_t i = 0; i < N; i++) {
+            size_t power = i * (swap ? 2 * N - 1 : 3) % (2 * N);
+            moved[power % N] = power < N ? plaintext[i] : em_mod_negate(plaintext[i], t);
+        }
+        em_bfv_decode(bfv, slots, N, moved, false);
+        for (size_t i = 0; i < N; i++) {
+            size_t from = swap ? i ^ N / 2 : (i & N / 2) | (i + 1) % (N / 2);
+            CHECK((uint64_t)slots[i] == em_mod_signed(values[from], t));
+        }
+    }
+    em_bfv_destroy(bfv);
+}
+
+/* Puts noise of a known size in one coefficient of a ciphertext that has no other. */
+static void test_noise_budget(void)
+{
+    owner o = new_owner(PARAMETERS(8192, 2, 60, 40, 50, 60));
+    size_t n = o.parameters.degree, words = em_bfv_ciphertext_words(&o.parameters);
+    uint64_t *ciphertext = memset(new_words(words), 0, words * sizeof *ciphertext);
+    uint64_t *plaintext = new_words(n);
+    CHECK(em_bfv_noise_budget(o.bfv, ciphertext, o.secret_key) == 149);
+    BIGNUM *noise = BN_new();
+    for (int budget = 0; budget < 145; budget += budget < 35 ? 1 : 27) {
+        /* t times this is 3/8 Q over 2^budget. */
+        big_product(noise, o.parameters.primes, 3);
+        CHECK(BN_mul_word(noise, 3) && BN_rshift(noise, noise, 4 + budget));
+        BN_set_negative(noise, budget % 2);
+        for (size_t row = 0; row < 3; row++)
+            ciphertext[row * n + n - 3] = big_residue(noise, o.parameters.primes[row]);
+        CHECK(em_bfv_noise_budget(o.bfv, ciphertext, o.secret_key) == budget);
+        int least = budget % 3 ? 16 : 1;
+        CHECK((em_bfv_decrypt(o.bfv, plaintext, ciphertext, o.secret_key, least, &error) == 0) ==
+              (budget >= least));
+    }
+    BN_free(noise);
+    free_owner(&o);
+}
+
+/* A preset lasts for its depth. Beyond it, each result is right or an error. */
+static void test_depth(int depth, int plain_bits, size_t degree)
+{
+    em_bfv_parameters parameters;
+    CHECK(em_bfv_parameters_for_depth(&parameters, depth, 0, plain_bits, &error) == 0);
+    CHECK(parameters.degree == degree && em_bfv_depth(&parameters) == depth);
+    owner o = new_owner(parameters);
+    uint64_t *plaintext = new_plaintext(&o), *ciphertext = encrypted(&o, plaintext);
+    int64_t *slots = (int64_t *)new_words(degree);
+    em_bfv_decode(o.bfv, slots, degree, plaintext, false);
+    int reached = -1;
+    for (; em_bfv_noise_budget(o.bfv, ciphertext, o.secret_key) > 0; reached++) {
+        CHECK(decrypts_to(&o, ciphertext, plaintext));
+        CHECK(em_bfv_square(o.bfv, ciphertext, ciphertext, o.relin_key) == 0);
+        for (size_t i = 0; i < degree; i++)
+            slots[i] = em_mod_multiply(slots[i], slots[i], parameters.plain_modulus);
+        em_bfv_encode(o.bfv, plaintext, slots, degree);
+    }
+    CHECK(reached >= depth && reached <= depth + 2);
+    CHECK(refused(em_bfv_decrypt(o.bfv, plaintext, ciphertext, o.secret_key, 1, &error), "spent"));
+    for (size_t i = 0; i < degree; i++)
+        CHECK(plaintext[i] == 0);
+
+    ciphertext = encrypted(&o, plaintext);
+    em_bfv_make_secret_key(o.bfv, o.secret_key);
+    CHECK(!decrypts_to(&o, ciphertext, plaintext) && strstr(error.text, "another key"));
+    free_owner(&o);
+}
+
+int main(void)
+{
+    test_bad_parameters();
+    test_defaults();
+    test_keys_and_ciphertexts_have_noise();
+    test_slots(17);
+    test_slots(60);
+    test_noise_budget();
+    test_depth(1, 17, 4096);
+    test_depth(4, 20, 8192);
+    test_depth(6, 40, 16384);
+    test_operations(PARAMETERS(2048, 256, 54));
+    test_operations(PARAMETERS(4096, 2, 20, 21, 22, 23, 23));
+    test_operations(PARAMETERS(8192, -60, 60, 49, 49, 60));
+    test_operations(PARAMETERS(8192, 1LL << 45, 40, 50, 40, 30, 50));
+    size_t count;
+    const em_back_end *back_ends = em_back_ends(&count);
+    for (size_t i = 0; i < count; i++) {
+        use_kernels(&back_ends[i]);
+        test_sampling(&back_ends[i]);
+        test_operations(PARAMETERS(4096, -17, 36, 36, 37));
+    }
+    return 0;
+}
