@@ -1,13 +1,12 @@
 """Programs built for another MPICH run encrypted by LD_LIBRARY_PATH alone."""
 
 import re
-import shutil
 import sys
 from pathlib import Path
 
 import pytest
-from exchanging import PHRASE, SOURCES, assert_sealed, call, tapped
-from harness import BUILD, STAGE, STOCK, make, program
+from exchanging import PHRASE, SOURCES, assert_sealed, call, tapped, unpack_from_debian
+from harness import BUILD, STAGE, STOCK, make, program, run
 
 OURS = {"LD_LIBRARY_PATH": STAGE / "lib"}
 
@@ -30,16 +29,14 @@ def test_the_mpi4py_wheel():
     assert_sealed(*command, env=OURS)
 
 
+def test_what_mpich_4_3_and_5_add():
+    assert run("newer", [2, 1]).output == "done\n"
+
+
 @pytest.fixture(scope="module")
 def debian(tmp_path_factory):
-    """Debian's MPICH libraries and one of its MPI programs, unpacked but not installed."""
-    if not shutil.which("apt-get"):
-        pytest.skip("needs Debian's packages")
-    folder = tmp_path_factory.mktemp("debian")
-    call("apt-get", "download", "libmpich12", "netpipe-mpich2", cwd=folder)
-    for package in folder.glob("*.deb"):
-        call("dpkg-deb", "--extract", package, folder)
-    return folder
+    """Debian's MPICH libraries and one of its MPI programs."""
+    return unpack_from_debian(tmp_path_factory.mktemp("debian"), "libmpich12", "netpipe-mpich2")
 
 
 def test_a_program_from_debian(debian, cluster):

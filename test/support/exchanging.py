@@ -1,8 +1,10 @@
 """For tests that build the programs of test/jobs/drop_in in some way, and see whether they run sealed."""
 
 import os
+import shutil
 import subprocess
 
+import pytest
 from harness import ROOT, STAGE, Cluster
 
 SOURCES = ROOT / "test/jobs/drop_in"
@@ -22,6 +24,16 @@ def call(*command, env=None, check=True, **options):
     )
     assert (done.returncode == 0) == check, done.stdout
     return done.stdout
+
+
+def unpack_from_debian(folder, *packages):
+    """Returns `folder`, which then holds the packages' files. Nothing is installed."""
+    if not shutil.which("apt-get"):
+        pytest.skip("needs Debian's packages")
+    call("apt-get", "download", *packages, cwd=folder)
+    for package in folder.glob("*.deb"):
+        call("dpkg-deb", "--extract", package, folder)
+    return folder
 
 
 def tapped(*command, prefix=STAGE, env=None):

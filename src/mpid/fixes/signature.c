@@ -2,6 +2,8 @@
 
 #include "job/mpich.h"
 
+#include "mpid/newer/datatypes.h"
+
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 
 static const struct {
@@ -34,6 +36,8 @@ MPI_Datatype em_half_of_complex(MPI_Datatype element)
     case MPI_C_LONG_DOUBLE_COMPLEX:
     case MPI_CXX_LONG_DOUBLE_COMPLEX:
         return MPI_LONG_DOUBLE;
+    case MPI_COMPLEX4:
+        return MPI_REAL2;
     case MPI_COMPLEX32:
         return MPI_REAL16;
     default:
