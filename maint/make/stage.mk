@@ -8,11 +8,15 @@ libmpi = stage/lib/libmpi.so.$(abi)
 libempich = stage/lib/libempich.so.1
 private_headers = $(patsubst $(srcdir)/src/private/%,stage/%, \
 	$(wildcard $(addprefix $(srcdir)/src/private/include/,*.h empich/*.h)))
+python_package = $(patsubst $(srcdir)/%,stage/lib/%,$(wildcard $(addprefix $(srcdir)/python/empich/,*.py py.typed)))
+adoption_guards = $(patsubst $(srcdir)/src/tools/adopt/%,stage/lib/$(PACKAGE)/%, \
+	$(wildcard $(srcdir)/src/tools/adopt/guards/*.*))
 guard = stage/lib/$(PACKAGE)/require_encryption.o
+pkgconfig_files = stage/lib/pkgconfig/$(PACKAGE).pc stage/lib/pkgconfig/empich.pc
 staged = $(libmpi) $(libempich) $(private_headers) stage/lib/libmpifort.so.$(abi) stage/lib/libmpicxx.so.$(abi) \
-	$(guard) stage/lib/libmpi_require_encryption.so \
+	$(guard) stage/lib/libmpi_require_encryption.so $(python_package) $(adoption_guards) \
 	$(wrappers) $(hydra_programs) $(mpich_programs) $(if $(empich_sources),stage/bin/empich) \
-	stage/lib/pkgconfig/$(PACKAGE).pc stage/share/modulefiles/$(PACKAGE)/$(VERSION) obj/extras-staged
+	$(pkgconfig_files) stage/share/modulefiles/$(PACKAGE)/$(VERSION) obj/extras-staged
 
 # NAME=TARGET. Debian's programs ask for the libmpich* names.
 links = bin/mpiexec=mpiexec.hydra bin/mpirun=mpiexec.hydra bin/mpic++=mpicxx \
@@ -26,6 +30,7 @@ links = bin/mpiexec=mpiexec.hydra bin/mpirun=mpiexec.hydra bin/mpic++=mpicxx \
 # The tree can be moved: its files find libmpi relative to themselves.
 link = $(AM_V_GEN)mkdir -p $(@D) && $(1) $(em_ldflags) -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/../lib' -o $@
 link_library = $(call link,$(1)) -shared -Wl,-soname,$(@F),-z,defs
+copy = $(AM_V_GEN)install -D -m $$(test -x $< && echo 755 || echo 644) $< $@
 group = -Wl,--start-group $(1) -Wl,--end-group
 whole = -Wl,--whole-archive $(1) -Wl,--no-whole-archive
 
@@ -59,7 +64,13 @@ $(libempich): $(call private_objects,plain) obj/plain/core.a $(private_boringssl
 	$(call link_library,$(CC)) $(hide_boringssl) $(filter-out $(libcrypto),$^) $(libmpi) $(private_libs) $(core_libs)
 
 $(private_headers): stage/%: $(srcdir)/src/private/%
-	$(AM_V_GEN)install -D -m 644 $< $@
+	$(copy)
+
+$(python_package): stage/lib/%: $(srcdir)/%
+	$(copy)
+
+$(adoption_guards): stage/lib/$(PACKAGE)/%: $(srcdir)/src/tools/adopt/%
+	$(copy)
 
 # An archive, so that mpiexec and the proxy each take only the files that they call.
 obj/hydra/hooks.a: $(call objects,hydra,$(hydra_sources)) obj/source-list
@@ -91,18 +102,25 @@ portable: $(patsubst stage/%,stage-portable/%,$(libmpi) $(hydra_programs))
 ## Text files name the stage's own path; maint/copy-stage replaces it.
 stage_path = $(abs_builddir)/stage
 
-$(wrappers): mpich/compiled Makefile
+# Where this system keeps the libraries that ours need, with colons between.
+needed_folders = $$(env -u LD_LIBRARY_PATH ldd $(libempich) | sed -n '/libmpi\./!s|.* => \(/.*\)/.*|\1|p' | \
+	sort -u | paste -sd:)
+compiler_variable = $(patsubst mpicc,CC,$(patsubst mpicxx,CXX,$(patsubst mpifort,FC,$(@F))))
+
+$(wrappers): $(srcdir)/maint/packaging/wrapper.in mpich/compiled Makefile | $(libempich)
 	$(AM_V_GEN)mkdir -p $(@D) && \
-	sed -e 's|__\(EXEC_\)\?PREFIX_TO_BE_FILLED_AT_INSTALL_TIME__|$(stage_path)|' \
+	sed '/^final_libs=/r $<' mpich/obj/src/env/$(@F) | \
+	sed -e 's|@COMPILER[@]|$(compiler_variable)|' -e "s|@NEEDED_FOLDERS[@]|$(needed_folders)|" \
+	    -e 's|__\(EXEC_\)\?PREFIX_TO_BE_FILLED_AT_INSTALL_TIME__|$(stage_path)|' \
 	    -e 's|__SYSCONFDIR_TO_BE_FILLED_AT_INSTALL_TIME__|$(stage_path)/etc|' \
 	    -e 's|__INCLUDEDIR_TO_BE_FILLED_AT_INSTALL_TIME__|$(stage_path)/include|' \
 	    -e 's|__LIBDIR_TO_BE_FILLED_AT_INSTALL_TIME__|$(stage_path)/lib|' \
 	    -e 's| -lmpi |&-lmpi_require_encryption |' \
-	    -e 's|__LIBS_TO_BE_FILLED_AT_INSTALL_TIME__||' mpich/obj/src/env/$(@F) >$@ && chmod 755 $@
+	    -e 's|__LIBS_TO_BE_FILLED_AT_INSTALL_TIME__||' >$@ && chmod 755 $@
 
 fill_in = $(AM_V_GEN)mkdir -p $(@D) && sed -e 's|@PREFIX[@]|$(stage_path)|g' -e 's|@VERSION[@]|$(VERSION)|' $< >$@
 
-stage/lib/pkgconfig/$(PACKAGE).pc: $(srcdir)/maint/packaging/pkgconfig.in config.status
+$(pkgconfig_files): stage/lib/pkgconfig/%: $(srcdir)/maint/packaging/%.in config.status
 	$(fill_in)
 
 # A linker script under a library's name, since CMake and libtool pass on nothing but libraries.

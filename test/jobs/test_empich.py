@@ -29,14 +29,16 @@ def preload(name):
     return ["-genv", "LD_PRELOAD", program(name, flags=("-shared", "-fPIC"))]
 
 
-@pytest.mark.parametrize("command", ["info", "keygen", "bench", "tune"])
+@pytest.mark.parametrize("command", ["info", "keygen", "bench", "tune", "adopt"])
 def test_help_and_manual_cover_every_option(command):
-    manual = (STAGE / "share/man/man1/empich.1").read_text().replace("\\-", "-")
+    own_page = STAGE / f"share/man/man1/empich-{command}.1"
+    page = own_page if own_page.exists() else own_page.with_name("empich.1")
+    manual = page.read_text().replace("\\-", "-")
     shown = empich(command, "--help")
     assert shown.returncode == 0
     assert f"empich {command}" in shown.stdout
     assert f"  {command} " in empich("--help").stdout
-    assert f".SS {command}" in manual
+    assert page == own_page or f".SS {command}" in manual
     assert all(option in manual for option in re.findall(r" (--[a-z]+)", shown.stdout))
 
 
@@ -56,6 +58,9 @@ def test_lost_output_is_a_failure():
         ("frob", "unknown command 'frob'"),
         ("info a b", "one program"),
         ("info --format xml", "text, json"),
+        ("adopt", "one environment's folder"),
+        ("adopt --undo a b", "one environment's folder"),
+        ("adopt --frob a", "unknown option '--frob'"),
         ("info --frob", "unknown option '--frob'"),
         ("tune --time=1 -xq", "unknown option '-x'"),
         ("bench -z", "unknown option '-z'"),

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -21,7 +22,8 @@ NO_FETCH = "--without-libsodium"
 
 
 def files_in(folder):
-    return {path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir()}
+    files = (path for path in folder.rglob("*") if not path.is_dir() and path.suffix != ".pyc")
+    return {path.relative_to(folder) for path in files}
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +54,32 @@ def test_pkg_config(prefix, tmp_path):
     call("gcc", SOURCES / "exchange.c", *flags.split(), "-o", tmp_path / "a.out")
     assert f"{prefix}/lib/libmpi.so.12" in call("ldd", tmp_path / "a.out")
     assert_sealed(tmp_path / "a.out", prefix=prefix)
+
+
+def test_libempich_by_pkg_config_and_from_python(prefix, tmp_path):
+    search = {"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"}
+    flags = call("pkg-config", "--cflags", "--libs", "empich", env=search).split()
+    code = "#include <empich.h>\nint main(void) { return 0; }"
+    call("gcc", "-x", "c", "-", "-Wl,--no-as-needed", *flags, cwd=tmp_path, input=code)
+    assert f"{prefix}/lib/libempich.so.1" in call("ldd", tmp_path / "a.out")
+    script = 'eval "$(modulecmd sh load encrypted-mpich)"; "$0" -Bc "$1"'
+    code = "import empich._library; print(open('/proc/self/maps').read())"
+    search = {"MODULEPATH": prefix / "share/modulefiles"}
+    assert f"{prefix}/lib/libempich" in call("sh", "-ec", script, sys.executable, code, env=search)
+
+
+def test_the_wrappers_link_with_a_linker_that_has_its_own_system_root(prefix, tmp_path):
+    """As conda's does. test_conda.py has the real one."""
+    (tmp_path / "root").mkdir()
+    linker = tmp_path / "ld"
+    linker.write_text(f'#!/bin/sh\nexec {shutil.which("ld")} --sysroot={tmp_path}/root "$@"\n')
+    linker.chmod(0o755)
+    path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    source = SOURCES / "exchange.c"
+    by_hand = call(prefix / "bin/mpicc", "-show", source).split()
+    assert "libhwloc" in call(*by_hand, cwd=tmp_path, env=path, check=False)
+    assert call(prefix / "bin/mpicc", source, cwd=tmp_path, env=path) == ""
+    assert "private phrase" in call(prefix / "bin/mpiexec", "-n", 2, tmp_path / "a.out")
 
 
 def test_cmake_finds_all_three_languages(prefix, tmp_path):
@@ -113,9 +141,11 @@ def test_the_deb_installs_beside_the_systems_mpi(tmp_path):
     outside = {
         str(path.relative_to(tmp_path)) for path in tmp_path.glob("usr/**/*") if path.is_symlink()
     }
-    assert len(outside) == 4 and all(re.search("empich|encrypted-mpich", path) for path in outside)
+    assert len(outside) == 3 + len(list(STAGE.glob("share/man/man1/*")))
+    assert all(re.search("empich|encrypted-mpich", path) for path in outside)
     assert {path.name for path in tmp_path.iterdir()} == {"opt", "usr"}
     tree = tmp_path / "opt/encrypted-mpich"
+    assert files_in(tree) == files_in(STAGE)
     assert "-L/opt/encrypted-mpich/lib" in call(tree / "bin/mpicc", "-show")
     call(STAGE / "bin/mpicc", SOURCES / "exchange.c", "-o", tmp_path / "a.out")
     assert_sealed(tmp_path / "a.out", prefix=tree, env={"LD_LIBRARY_PATH": tree / "lib"})

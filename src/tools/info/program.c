@@ -1,7 +1,6 @@
 #include "tools/info/program.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "tools/cli.h"
 #include "tools/info/binary.h"
@@ -23,7 +22,9 @@ static const struct {
         {"plaintext",
          "would load a plaintext MPI library. Put Encrypted MPICH's lib folder first in "
          "LD_LIBRARY_PATH. If that changes nothing, the program has an RPATH or was built "
-         "for another MPI: build it again with Encrypted MPICH's mpicc."},
+         "for another MPI: build it again with Encrypted MPICH's mpicc or, if it is part of a "
+         "conda "
+         "environment or a venv, run 'empich adopt' on that."},
     [NOT_STARTING] =
         {"not-starting",
          "would not start, or would stop at a missing function. Add the folders of its "
@@ -35,19 +36,6 @@ static const struct {
     [ENCRYPTED] = {"encrypted", "would run encrypted."},
 };
 
-/* A library that does the sending, as opposed to a language binding such as libmpifort. The name
- * tells even where the symbols do not, as in a library that only forwards to another. */
-static bool has_mpi_name(const char *name)
-{
-    static const char *const stems[] = {"libmpi.so",      "libmpich.so",   "libmpi_abi.so",
-                                        "libmpi_cray.so", "libmpi_ibm.so", "libmpitrampoline.so"};
-    const char *slash = strrchr(name, '/');
-    for (size_t i = 0; i < sizeof stems / sizeof *stems; i++)
-        if (strncmp(slash ? slash + 1 : name, stems[i], strlen(stems[i])) == 0)
-            return true;
-    return false;
-}
-
 /* Appends the MPI libraries among `all` to `chosen`. Returns whether any is plaintext. */
 static bool choose_mpi_libraries(json_object *all, json_object *chosen)
 {
@@ -55,7 +43,7 @@ static bool choose_mpi_libraries(json_object *all, json_object *chosen)
     for (size_t i = 0; i < json_object_array_length(all); i++) {
         json_object *library = json_object_array_get_idx(all, i);
         em_binary binary = em_binary_inspect(em_result_text_of(library, "path"));
-        if (!binary.implements_mpi && !has_mpi_name(em_result_text_of(library, "name")))
+        if (!binary.implements_mpi && !em_binary_has_mpi_name(em_result_text_of(library, "name")))
             continue;
         em_result_add(library, "encrypted", json_object_new_boolean(binary.is_encrypted_mpich));
         json_object_array_add(chosen, json_object_get(library));
@@ -84,18 +72,14 @@ static verdict judge(const char *path, json_object *libraries, json_object *prob
     return json_object_array_length(libraries) > 0 ? ENCRYPTED : NO_MPI;
 }
 
-static void print_text(json_object *result)
+static void print_libraries(json_object *libraries)
 {
-    json_object *libraries = json_object_object_get(result, "libraries");
     for (size_t i = 0; i < json_object_array_length(libraries); i++) {
         json_object *library = json_object_array_get_idx(libraries, i);
         bool encrypted = json_object_get_boolean(json_object_object_get(library, "encrypted"));
         printf("%s: %s: %s\n", em_result_text_of(library, "name"),
                em_result_text_of(library, "path"), encrypted ? "Encrypted MPICH" : "NOT encrypted");
     }
-    em_result_print_lines("problem", json_object_object_get(result, "problems"));
-    em_result_print_lines("warning", json_object_object_get(result, "warnings"));
-    puts(em_result_text_of(result, "message"));
 }
 
 int em_info_describe_program(const char *program, em_info_format format)
@@ -119,12 +103,9 @@ int em_info_describe_program(const char *program, em_info_format format)
     em_result_add(result, "problems", problems);
     em_result_add(result, "warnings", em_info_path_warnings());
 
-    if (found == UNKNOWN)
-        fprintf(stderr, "empich info: %s\n", error.text);
-    if (format == EM_INFO_JSON)
-        em_result_print_json(result);
-    else if (found != UNKNOWN)
-        print_text(result);
+    if (format == EM_INFO_TEXT)
+        print_libraries(libraries);
+    em_result_print_verdict(result, format);
     json_object_put(result);
     return em_cli_finish(found == ENCRYPTED ? EM_EXIT_OK : EM_EXIT_FAILED);
 }

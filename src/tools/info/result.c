@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/utf8.h"
 #include "tools/cli.h"
@@ -29,7 +30,7 @@ json_object *em_result_string(const char *format, ...)
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
     if (length < 0) {
-        fputs("empich info: out of memory\n", stderr);
+        fputs("empich: out of memory\n", stderr);
         exit(EM_EXIT_FAILED);
     }
     json_object *string = json_object_new_string(text);
@@ -43,10 +44,15 @@ const char *em_result_text_of(json_object *object, const char *name)
     return text ? text : "";
 }
 
+const char *em_result_text_at(json_object *array, size_t index)
+{
+    return json_object_get_string(json_object_array_get_idx(array, index));
+}
+
 void em_result_print_lines(const char *label, json_object *array)
 {
     for (size_t i = 0; i < json_object_array_length(array); i++)
-        printf("%-12s %s\n", label, json_object_get_string(json_object_array_get_idx(array, i)));
+        printf("%-12s %s\n", label, em_result_text_at(array, i));
 }
 
 void em_result_print_json(json_object *result)
@@ -62,4 +68,18 @@ void em_result_print_json(json_object *result)
         text += length > 0 ? length : 1;
     }
     putchar('\n');
+}
+
+void em_result_print_verdict(json_object *result, em_info_format format)
+{
+    bool is_known = strcmp(em_result_text_of(result, "verdict"), "unknown") != 0;
+    if (!is_known)
+        fprintf(stderr, "empich info: %s\n", em_result_text_of(result, "message"));
+    if (format == EM_INFO_JSON) {
+        em_result_print_json(result);
+    } else if (is_known) {
+        em_result_print_lines("problem", json_object_object_get(result, "problems"));
+        em_result_print_lines("warning", json_object_object_get(result, "warnings"));
+        puts(em_result_text_of(result, "message"));
+    }
 }

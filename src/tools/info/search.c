@@ -55,9 +55,11 @@ json_object *em_info_path_warnings(void)
         char path[PATH_MAX];
         if (find_in_path(names[i], path) && !is_ours(path))
             json_object_array_add(
-                warnings, em_result_string("the first %s in PATH is %s, which is not Encrypted "
-                                           "MPICH's; put Encrypted MPICH's bin folder first",
-                                           names[i], path));
+                warnings,
+                em_result_string("the first %s in PATH is %s, which is not Encrypted "
+                                 "MPICH's; put Encrypted MPICH's bin folder first, or run "
+                                 "'empich adopt' on the conda environment or venv that holds it",
+                                 names[i], path));
     }
     return warnings;
 }
