@@ -29,15 +29,17 @@ struct em_channel {
     em_liveness liveness;
     double next_liveness_check;
     uint64_t bytes_sent, bytes_received;
-    size_t out_start, out_end, in_start, in_end;
-    uint8_t in[FRAME_MAX_BYTES + READ_AHEAD_BYTES], out[2 * FRAME_MAX_BYTES];
+    size_t out_start, out_end, out_capacity, in_start, in_end;
+    uint8_t *out, in[FRAME_MAX_BYTES + READ_AHEAD_BYTES];
 };
 
 em_channel *em_channel_open(int fd, const em_channel_state *state, em_error *error)
 {
     em_channel *channel = calloc(1, sizeof *channel);
-    ciphers *keys = channel ? em_secret_alloc(sizeof *keys) : NULL;
+    uint8_t *out = channel ? malloc(2 * FRAME_MAX_BYTES) : NULL;
+    ciphers *keys = out ? em_secret_alloc(sizeof *keys) : NULL;
     if (!keys) {
+        free(out);
         free(channel);
         close(fd);
         em_fail(error, "out of memory for the link to party '%s'", state->name);
@@ -48,6 +50,8 @@ em_channel *em_channel_open(int fd, const em_channel_state *state, em_error *err
     em_wipe_stack();
     keys->send.next_number = keys->receive.next_number = 1; /* the greeting sent one each way */
     channel->keys = keys;
+    channel->out = out;
+    channel->out_capacity = 2 * FRAME_MAX_BYTES;
     channel->fd = fd;
     memcpy(channel->name, state->name, sizeof channel->name);
     channel->timeout_seconds = state->timeout_seconds;
@@ -61,6 +65,7 @@ void em_channel_close(em_channel *channel)
         return;
     close(channel->fd);
     em_secret_free(channel->keys, sizeof *channel->keys);
+    free(channel->out);
     free(channel);
 }
 
@@ -100,16 +105,50 @@ static int judge_standstill(em_channel *channel, ssize_t result, em_error *error
 bool em_channel_has_room(const em_channel *channel, size_t size)
 {
     return size <= EM_RECORD_MAX_BODY &&
-           channel->out_end + size + EM_RECORD_OVERHEAD <= sizeof channel->out;
+           channel->out_end + size + EM_RECORD_OVERHEAD <= channel->out_capacity;
+}
+
+static void seal(em_channel *channel, em_record_kind kind, const void *body, size_t size)
+{
+    em_record record = {kind, size, channel->out + channel->out_end, .plain = (void *)body};
+    em_record_seal_next(&channel->keys->send, &record);
+    channel->out_end += size + EM_RECORD_OVERHEAD;
+    channel->bytes_sent += size + EM_RECORD_OVERHEAD;
 }
 
 void em_channel_put(em_channel *channel, const void *body, size_t size)
 {
-    em_record record = {EM_RECORD_MESSAGE, size, channel->out + channel->out_end,
-                        .plain = (void *)body};
-    em_record_seal_next(&channel->keys->send, &record);
-    channel->out_end += size + EM_RECORD_OVERHEAD;
-    channel->bytes_sent += size + EM_RECORD_OVERHEAD;
+    seal(channel, EM_RECORD_MESSAGE, body, size);
+}
+
+size_t em_channel_queued(const em_channel *channel)
+{
+    return channel->out_end - channel->out_start;
+}
+
+/* Leaves at least half of the buffer free, so that each byte is moved once on average. */
+static bool make_room(em_channel *channel)
+{
+    size_t queued = em_channel_queued(channel);
+    if (queued > channel->out_capacity / 2) {
+        uint8_t *larger = realloc(channel->out, 2 * channel->out_capacity);
+        if (!larger)
+            return false;
+        channel->out = larger;
+        channel->out_capacity *= 2;
+    }
+    memmove(channel->out, channel->out + channel->out_start, queued);
+    channel->out_start = 0;
+    channel->out_end = queued;
+    return true;
+}
+
+bool em_channel_queue(em_channel *channel, em_record_kind kind, const void *body, size_t size)
+{
+    if (size > EM_RECORD_MAX_BODY || (!em_channel_has_room(channel, size) && !make_room(channel)))
+        return false;
+    seal(channel, kind, body, size);
+    return true;
 }
 
 int em_channel_flush(em_channel *channel, em_error *error)
@@ -135,16 +174,17 @@ static int refuse_record(const em_channel *channel, em_error *error)
                    channel->name);
 }
 
-int em_channel_peek(em_channel *channel, size_t *size, em_error *error)
+int em_channel_peek_any(em_channel *channel, em_record_kind *kind, size_t *size, em_error *error)
 {
     for (bool is_drained = false;;) {
         size_t held = channel->in_end - channel->in_start, wanted = FIRST_READ_BYTES;
         if (held >= EM_RECORD_HEADER_BYTES) {
             em_record record;
-            if (!em_record_parse(&record, channel->in + channel->in_start) ||
-                record.kind != EM_RECORD_MESSAGE)
-                return refuse_record(channel, error);
+            bool is_in_bounds = em_record_parse(&record, channel->in + channel->in_start);
+            *kind = record.kind;
             *size = record.size;
+            if (!is_in_bounds)
+                return refuse_record(channel, error);
             if (held >= record.size + EM_RECORD_OVERHEAD)
                 return 1;
             wanted = record.size + EM_RECORD_OVERHEAD + READ_AHEAD_BYTES;
@@ -162,6 +202,13 @@ int em_channel_peek(em_channel *channel, size_t *size, em_error *error)
         channel->in_end += (size_t)received;
         is_drained = channel->in_end < wanted;
     }
+}
+
+int em_channel_peek(em_channel *channel, size_t *size, em_error *error)
+{
+    em_record_kind kind = EM_RECORD_MESSAGE;
+    int result = em_channel_peek_any(channel, &kind, size, error);
+    return kind == EM_RECORD_MESSAGE ? result : refuse_record(channel, error);
 }
 
 int em_channel_take(em_channel *channel, void *body, em_error *error)

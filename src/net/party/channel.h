@@ -40,12 +40,25 @@ bool em_channel_has_room(const em_channel *channel, size_t size);
 /* Seals a record for the next flush. There must be room. */
 void em_channel_put(em_channel *channel, const void *body, size_t size);
 
+/* As em_channel_put, for a caller that bounds the queue itself: this makes room, and returns false
+ * if memory runs out. `kind` is EM_RECORD_MESSAGE or EM_RECORD_SEGMENT. */
+EM_MUST_CHECK bool em_channel_queue(em_channel *channel, em_record_kind kind, const void *body,
+                                    size_t size);
+
+/* The bytes that the socket has yet to take. */
+size_t em_channel_queued(const em_channel *channel);
+
 /* Returns 1 once the socket has taken every record, 0 if not yet, or em_fail(). */
 EM_MUST_CHECK int em_channel_flush(em_channel *channel, em_error *error);
 
 /* Returns 1 once all of the next record has arrived, 0 if not yet, or em_fail(). Its `size` is
  * unverified until it has been taken. */
 EM_MUST_CHECK int em_channel_peek(em_channel *channel, size_t *size, em_error *error);
+
+/* The same where segments may come too, and not only messages. It sets `kind` and `size` as soon
+ * as a header has arrived, whatever it returns. */
+EM_MUST_CHECK int em_channel_peek_any(em_channel *channel, em_record_kind *kind, size_t *size,
+                                      em_error *error);
 
 /* Verifies and decrypts the record that the last peek found, into as many bytes at `body`. On
  * failure they are zeros, and the text starts with "authentication failed". */

@@ -18,6 +18,7 @@
 #define EM_PRIVATE_FEDERATION_CALL_H
 
 #include "crypto/keystream.h"
+#include "private/federation/failure.h"
 #include "private/federation/federation.h"
 #include "private/federation/terms.h"
 
@@ -62,7 +63,21 @@ EM_MUST_CHECK bool em_call_sync(em_federation *federation);
 /* Returns MPI_SUCCESS or the raised error. It syncs if the call has not yet done so. */
 int em_call_end(em_federation *federation);
 
-/* Of this rank's records since it joined, with their overhead. */
+/* Begin and sync, which at no further cost replace `number` by its sum over this party's ranks. */
+EM_MUST_CHECK bool em_call_begin_and_add(em_federation *federation, const em_terms *terms,
+                                         uint64_t *number);
+EM_MUST_CHECK bool em_call_sync_and_add(em_federation *federation, uint64_t *number);
+
+/* As em_call_end, but leaves raising to the caller. */
+void em_call_conclude(em_federation *federation, em_failure *failure);
+
+/* The raised error of a call that is given EMPICH_FEDERATION_NULL. */
+int em_refuse_null_federation(const char *name);
+
+/* For joining: federation->call, to be freed with free(); or NULL. */
+struct em_call *em_call_new(void);
+
+/* Of this rank's records since it joined, with their overhead; 0 if it holds no lane. */
 uint64_t em_federation_bytes_sent(const em_federation *federation);
 
 #endif

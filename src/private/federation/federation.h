@@ -19,7 +19,9 @@ struct em_federation {
     char names[EM_PARTIES_MAX][EM_PARTY_NAME_BYTES];
     int ranks_of[EM_PARTIES_MAX], all_ranks;
 
-    MPI_Comm comm; /* a duplicate of what joined, with its error handler: give it to em_raise */
+    MPI_Comm comm;   /* a duplicate of what joined */
+    MPI_Comm joined; /* for em_raise alone: what joined, or `comm` once that has been freed */
+    int joined_key;
     int rank, ranks;
     MPI_Info info; /* a copy of join's; never MPI_INFO_NULL */
     double bound;  /* 0 if there is none */

@@ -1,8 +1,8 @@
 /* Parties and the private allreduce. Include <empich.h>; docs/parties.md is the manual.
  *
  * Calls are collective over every rank of every party unless they say otherwise, and all parties
- * make them in one order. One thread at a time may use a federation. Errors go to the handler that
- * the communicator had when it joined. */
+ * make them in one order. One thread at a time may use a federation. Errors go to the handler of
+ * the communicator that joined. */
 #ifndef EMPICH_FEDERATION_H
 #define EMPICH_FEDERATION_H
 
@@ -18,7 +18,7 @@ typedef struct em_federation *EMPICH_Federation;
 /* Makes the ranks of `comm` the party that the file `identity` names, and waits for the others in
  * the file `roster`. The info keys are
  *   bound     the largest magnitude of any rank's value in a floating-point sum;
- *   timeout   seconds to wait for the other parties to start: 3600 by default;
+ *   timeout   seconds to wait for the other parties to start: 900 by default;
  *   lanes     the most ranks of a party that share the work between parties: 16 by default. */
 int EMPICH_Federation_join(MPI_Comm comm, const char *roster, const char *identity, MPI_Info info,
                            EMPICH_Federation *federation);
