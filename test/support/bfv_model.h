@@ -65,6 +65,7 @@ static inline void big_compose(BIGNUM *x, const uint64_t *residues, size_t strid
     BIGNUM *product = BN_new(), *step = BN_new();
     BN_zero(x);
     for (size_t i = 0; i < count; i++) {
+        CHECK(moduli[i] > 1);
         uint64_t q = moduli[i], missing = residues[i * stride] + q - big_residue(x, q);
         big_product(product, moduli, i);
         uint64_t digit = em_mod_multiply(missing, em_mod_inverse(big_residue(product, q), q), q);

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "../support/bfv_model.h"
-#include "private/bfv/scheme/sample.h"
+#include "private/bfv/scheme/state.h"
 
 static em_error error;
 
@@ -166,10 +166,39 @@ static void test_keys_and_ciphertexts_have_noise(void)
     free_owner(&o);
 }
 
+static bool is_wiped(const em_bfv *bfv)
+{
+    size_t rows = 2 * bfv->parameters.prime_count + EM_BFV_SPARE_ROWS;
+    for (const uint64_t *word = bfv->secret_tile; word < bfv->secret_rows + rows * bfv->n; word++)
+        if (*word)
+            return false;
+    return true;
+}
+
+static void test_nothing_is_left_behind(void)
+{
+    owner o = new_owner(PARAMETERS(4096, -17, 36, 36, 37));
+    CHECK(is_wiped(o.bfv));
+    uint64_t *plaintext = new_plaintext(&o), *ciphertext = encrypted(&o, plaintext);
+    CHECK(is_wiped(o.bfv));
+    em_bfv_encrypt_with_secret(o.bfv, ciphertext, plaintext, o.secret_key);
+    CHECK(is_wiped(o.bfv));
+    CHECK(em_bfv_noise_budget(o.bfv, ciphertext, o.secret_key) > 0 && is_wiped(o.bfv));
+    CHECK(em_bfv_decrypt(o.bfv, plaintext, ciphertext, o.secret_key, &error) == 0 &&
+          is_wiped(o.bfv));
+    em_bfv_decode(o.bfv, (int64_t *)ciphertext, 1, plaintext, false);
+    CHECK(is_wiped(o.bfv));
+    em_bfv_make_secret_key(o.bfv, o.secret_key);
+    CHECK(is_wiped(o.bfv));
+    o.bfv->secret_rows[5] = 1; /* the control */
+    CHECK(!is_wiped(o.bfv));
+    free_owner(&o);
+}
+
 static bool decrypts_to(const owner *o, const uint64_t *ciphertext, const uint64_t *expected)
 {
     uint64_t *plaintext = new_words(o->parameters.degree);
-    return em_bfv_decrypt(o->bfv, plaintext, ciphertext, o->secret_key, 1, &error) == 0 &&
+    return em_bfv_decrypt(o->bfv, plaintext, ciphertext, o->secret_key, &error) == 0 &&
            SAME_WORDS(plaintext, expected, o->parameters.degree);
 }
 
@@ -278,13 +307,13 @@ static void test_slots(int plain_bits)
     em_bfv_destroy(bfv);
 }
 
-/* Puts noise of a known size in one coefficient of a ciphertext that has no other. */
+/* Puts noise of a known size in a ciphertext that has no other. */
 static void test_noise_budget(void)
 {
     owner o = new_owner(PARAMETERS(8192, 2, 60, 40, 50, 60));
     size_t n = o.parameters.degree, words = em_bfv_ciphertext_words(&o.parameters);
     uint64_t *ciphertext = memset(new_words(words), 0, words * sizeof *ciphertext);
-    uint64_t *plaintext = new_words(n);
+    uint64_t *zero = memset(new_words(n), 0, n * sizeof *zero);
     CHECK(em_bfv_noise_budget(o.bfv, ciphertext, o.secret_key) == 149);
     BIGNUM *noise = BN_new();
     for (int budget = 0; budget < 145; budget += budget < 35 ? 1 : 27) {
@@ -292,14 +321,29 @@ static void test_noise_budget(void)
         big_product(noise, o.parameters.primes, 3);
         CHECK(BN_mul_word(noise, 3) && BN_rshift(noise, noise, 4 + budget));
         BN_set_negative(noise, budget % 2);
-        for (size_t row = 0; row < 3; row++)
-            ciphertext[row * n + n - 3] = big_residue(noise, o.parameters.primes[row]);
+        for (size_t i = 13; i < 3 * n; i += 128)
+            ciphertext[i] = big_residue(noise, o.parameters.primes[i / n]);
         CHECK(em_bfv_noise_budget(o.bfv, ciphertext, o.secret_key) == budget);
-        int least = budget % 3 ? 16 : 1;
-        CHECK((em_bfv_decrypt(o.bfv, plaintext, ciphertext, o.secret_key, least, &error) == 0) ==
-              (budget >= least));
+        CHECK(decrypts_to(&o, ciphertext, zero) == (budget > 0));
     }
     BN_free(noise);
+    free_owner(&o);
+}
+
+/* Half of these leave some budget, and change the plaintext. What each adds to the noise depends
+ * only on the parameters, so this does not fail by chance. */
+static void test_flipped_bits(void)
+{
+    owner o = new_owner(PARAMETERS(4096, -17, 36, 36, 37));
+    uint64_t *plaintext = new_plaintext(&o), *ciphertext = encrypted(&o, plaintext);
+    for (size_t bit = 0; bit < 30; bit++) {
+        uint64_t *word = &ciphertext[any_word() % (2 * o.parameters.degree)], before = *word;
+        *word = (before + (1ULL << bit)) % o.parameters.primes[(word - ciphertext) / 4096];
+        CHECK(!decrypts_to(&o, ciphertext, plaintext) && strstr(error.text, "damaged: get"));
+        error.text[0] = 0;
+        *word = before;
+    }
+    CHECK(decrypts_to(&o, ciphertext, plaintext));
     free_owner(&o);
 }
 
@@ -322,7 +366,7 @@ static void test_depth(int depth, int plain_bits, size_t degree)
         em_bfv_encode(o.bfv, plaintext, slots, degree);
     }
     CHECK(reached >= depth && reached <= depth + 2);
-    CHECK(refused(em_bfv_decrypt(o.bfv, plaintext, ciphertext, o.secret_key, 1, &error), "spent"));
+    CHECK(refused(em_bfv_decrypt(o.bfv, plaintext, ciphertext, o.secret_key, &error), "spent"));
     for (size_t i = 0; i < degree; i++)
         CHECK(plaintext[i] == 0);
 
@@ -337,9 +381,11 @@ int main(void)
     test_bad_parameters();
     test_defaults();
     test_keys_and_ciphertexts_have_noise();
+    test_nothing_is_left_behind();
     test_slots(17);
     test_slots(60);
     test_noise_budget();
+    test_flipped_bits();
     test_depth(1, 17, 4096);
     test_depth(4, 20, 8192);
     test_depth(6, 40, 16384);

@@ -25,6 +25,7 @@ def test_the_core_on_aarch64(tmp_path):
         call("make", "-j2", "-f", recipe, *cross, cwd=tmp_path / "libsodium")
 
     folders = "base", "crypto", "protocol", "keys", "net", "shm"
+    folders += "private/bfv/ring", "private/bfv/scheme"
     found = [path for folder in folders for path in (ROOT / "src" / folder).rglob("*.c")]
     sources = [str(path.relative_to(ROOT)) for path in found]
     cc = [*CC, "-isystem", "src/include"]
@@ -34,7 +35,8 @@ def test_the_core_on_aarch64(tmp_path):
         call(*cc, "-c", ROOT / name, "-o", output, cwd=tmp_path)
     objects += ["libsodium/aegis.o"] * has_aegis
     call(f"{TOOLS}ar", "rcs", "core.a", *objects, cwd=tmp_path)
-    for unit in "crypto_vectors", "protocol_vectors", "hear_integers":
+    units = "crypto_vectors", "protocol_vectors", "hear_integers"
+    for unit in *units, "private_bfv_ring", "private_bfv_split":
         source = ROOT / f"test/unit/{unit}.c"
         call(*cc, "-static", source, "core.a", "libcrypto.a", "-lm", "-o", unit, cwd=tmp_path)
         said = call("qemu-aarch64", tmp_path / unit)

@@ -106,7 +106,7 @@ static void decrypt_values(const em_vector *vector, int64_t *values, size_t coun
         if (!ciphertext)
             continue;
         em_error error;
-        if (em_bfv_decrypt(session->whole, session->plaintext, ciphertext, session->secret_key, 1,
+        if (em_bfv_decrypt(session->whole, session->plaintext, ciphertext, session->secret_key,
                            &error) != 0)
             em_session_fail(session, MPI_ERR_OTHER, "%s", error.text);
         em_values_decode(session, values + index * degree,

@@ -66,7 +66,13 @@ static const uint64_t *at(const uint64_t *matrix, size_t index)
     return matrix ? matrix + index : NULL;
 }
 
-uint64_t em_convert(const em_conversion *conversion, uint64_t *out, em_conversion_input input)
+/* In constant time, for words below 2^63. */
+static uint64_t smaller(uint64_t a, uint64_t b)
+{
+    return b + ((a - b) & -((a - b) >> 63));
+}
+
+em_distances em_convert(const em_conversion *conversion, uint64_t *out, em_conversion_input input)
 {
     const em_modulus *from = conversion->from.moduli, *to = conversion->to.moduli;
     size_t count = conversion->from.count;
@@ -77,15 +83,17 @@ uint64_t em_convert(const em_conversion *conversion, uint64_t *out, em_conversio
     for (size_t i = 0; i < count; i++)
         fractions[i] = (em_fractions){rows[i], from[i].bits, conversion->reciprocals[i]};
 
-    uint64_t distances = 0;
+    em_distances distances = {0, 1ULL << EM_FRACTION_BITS};
     for (size_t column = 0; column < input.columns; column += EM_TILE_COLUMNS) {
         size_t columns = em_min_size(input.columns - column, EM_TILE_COLUMNS);
         for (size_t i = 0; i < count; i++)
             em_row_scale(&from[i], input.scratch + i * EM_TILE_COLUMNS,
                          input.from + i * input.columns + column, from[i].bits,
                          conversion->scales[i], columns);
-        distances |= from->wide.kernels->round(input.scratch + count * EM_TILE_COLUMNS, fractions,
-                                               count, columns);
+        uint64_t distance = from->wide.kernels->round(input.scratch + count * EM_TILE_COLUMNS,
+                                                      fractions, count, columns);
+        distances.farthest_tile |= distance;
+        distances.nearest_tile = smaller(distances.nearest_tile, distance);
         for (size_t j = 0; j < conversion->to.count; j++) {
             size_t index = j * input.columns + column;
             rows[count + 1] = at(input.to, index);

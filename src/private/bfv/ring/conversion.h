@@ -10,7 +10,6 @@
 #include "private/bfv/ring/rows.h"
 
 #define EM_MAX_BASE 64
-#define EM_TILE_COLUMNS 256 /* converted together, so that they stay in the cache */
 
 typedef struct {
     const em_modulus *moduli;
@@ -44,8 +43,13 @@ typedef struct {
     uint64_t *scratch; /* EM_TILE_COLUMNS words for each row of `from`, and for one more */
 } em_conversion_input;
 
-/* `out` may be any of the inputs. Returns a word with the same highest bit as the largest distance
- * that it rounded by, in units of 2^-EM_FRACTION_BITS. */
-uint64_t em_convert(const em_conversion *conversion, uint64_t *out, em_conversion_input input);
+/* How far a conversion rounded, in units of 2^-EM_FRACTION_BITS. A tile's distance is the largest
+ * of its columns'. Only the highest bit of each is exact. */
+typedef struct {
+    uint64_t farthest_tile, nearest_tile;
+} em_distances;
+
+/* `out` may be any of the inputs. */
+em_distances em_convert(const em_conversion *conversion, uint64_t *out, em_conversion_input input);
 
 #endif

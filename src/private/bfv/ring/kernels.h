@@ -9,7 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define EM_COLUMN_STEP 32 /* divides every count of columns */
+#define EM_COLUMN_STEP 32   /* divides every count of columns */
+#define EM_TILE_COLUMNS 256 /* are converted together, so that they stay in the cache */
 #define EM_TERMS_AT_ONCE 15
 #define EM_NARROW_BITS 50      /* the limit of the kernels that compute in doubles */
 #define EM_NARROW_SUM_BITS 102 /* and their limit for a sum of products */

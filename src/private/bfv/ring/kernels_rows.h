@@ -4,13 +4,32 @@
 
 #include "private/bfv/ring/kernels_transform.h"
 
+#define LINE_WORDS 8
+
+/* The processor's own prefetcher loses track of a dozen rows, and of rows read a tile at a time.
+ * The address may be past the end of a row. */
+INLINE void prefetch(const uint64_t *now, size_t words_ahead)
+{
+    __builtin_prefetch((const void *)((uintptr_t)now + words_ahead * sizeof *now));
+}
+
 KERNEL void scale(const em_residues *residues, uint64_t *out, const uint64_t *in, em_factor factor,
                   size_t columns)
 {
     const field f = field_of(residues);
     factors w = every_factor(factor);
-    for (size_t i = 0; i < columns; i += LANES)
+    for (size_t i = 0; i < columns; i += LANES) {
+        prefetch(in + i, EM_TILE_COLUMNS);
         store(out + i, leave(&f, times(&f, enter(load(in + i)), w), 1));
+    }
+}
+
+/* Loads vector `index` of those that start at `row`. */
+INLINE words stream(const uint64_t *row, int index)
+{
+    if (index * LANES % LINE_WORDS == 0 && LANES > 1)
+        prefetch(row + index * LANES, EM_TILE_COLUMNS / 2);
+    return load(row + index * LANES);
 }
 
 INLINE void sum_columns(const field *f, uint64_t *out, em_terms terms, size_t columns,
@@ -18,14 +37,16 @@ INLINE void sum_columns(const field *f, uint64_t *out, em_terms terms, size_t co
 {
     for (size_t i = 0; i < columns; i += SUMS_AT_ONCE * LANES) {
         sums sum[SUMS_AT_ONCE];
-        UNROLLED for (int j = 0; j < SUMS_AT_ONCE; j++) sum[j] = empty_sum();
+        EM_UNROLLED (j, SUMS_AT_ONCE)
+            sum[j] = empty_sum();
         for (size_t term = 0; term < terms.count; term++)
-            UNROLLED for (int j = 0; j < SUMS_AT_ONCE; j++) accumulate(
-                &sum[j], load(terms.rows[term] + i + j * LANES),
-                weighted ? every(terms.weights[term]) : load(terms.others[term] + i + j * LANES));
-        UNROLLED for (int j = 0; j < SUMS_AT_ONCE; j++)
-        {
+            EM_UNROLLED (j, SUMS_AT_ONCE)
+                accumulate(&sum[j], stream(terms.rows[term] + i, j),
+                           weighted ? every(terms.weights[term])
+                                    : stream(terms.others[term] + i, j));
+        EM_UNROLLED (j, SUMS_AT_ONCE) {
             words more = terms.plus ? load(terms.plus + i + j * LANES) : every(0);
+            prefetch(out + i + j * LANES, EM_TILE_COLUMNS);
             store(out + i + j * LANES, leave(f, finish(f, sum[j], more), 2));
         }
     }
@@ -69,13 +90,11 @@ KERNEL uint64_t round_sums(uint64_t *out, const em_fractions *fractions, size_t 
     for (size_t i = 0; i < columns; i += 4 * LANES) {
         words total[4] = {0};
         for (const em_fractions *term = fractions; term < fractions + count; term++)
-            UNROLLED for (int j = 0; j < 4; j++)
-            {
+            EM_UNROLLED (j, 4) {
                 words top = load(term->row + i + j * LANES) << every(64 - term->bits) >> 32;
                 total[j] += half_product(top, every(term->reciprocal)) >> (63 - EM_FRACTION_BITS);
             }
-        UNROLLED for (int j = 0; j < 4; j++)
-        {
+        EM_UNROLLED (j, 4) {
             words up = total[j] >> (EM_FRACTION_BITS - 1) & 1;
             store(out + i + j * LANES, (total[j] >> EM_FRACTION_BITS) + up);
             distances |= (total[j] ^ -up) & (one - 1);
@@ -93,10 +112,9 @@ KERNEL void sample(uint64_t *row, const uint64_t *tails, size_t count, size_t co
     for (size_t i = 0; i < columns; i += 4 * LANES) {
         words magnitude[4] = {0};
         for (size_t tail = 0; tail < count; tail++)
-            UNROLLED for (int j = 0; j < 4; j++) magnitude[j] +=
-                ((load(row + i + j * LANES) >> 1) - tails[tail]) >> 63;
-        UNROLLED for (int j = 0; j < 4; j++)
-        {
+            EM_UNROLLED (j, 4)
+                magnitude[j] += ((load(row + i + j * LANES) >> 1) - tails[tail]) >> 63;
+        EM_UNROLLED (j, 4) {
             words negative = load(row + i + j * LANES) & 1;
             store(row + i + j * LANES, (magnitude[j] ^ -negative) + negative);
         }

@@ -55,8 +55,8 @@ INLINE void cut(const field *f, const em_roots *roots, uint64_t *out, const uint
     size_t stride = length / parts;
     for (size_t i = 0; i < stride; i += LANES) {
         words x[4];
-        UNROLLED for (int j = 0; j < parts; j++) x[j] =
-            first ? enter(load(in + i + j * stride)) : load(in + i + j * stride);
+        EM_UNROLLED (j, parts)
+            x[j] = first ? enter(load(in + i + j * stride)) : load(in + i + j * stride);
         x[0] = tighten(f, x[0], 3);
         butterfly(f, &x[0], &x[parts / 2], w);
         if (parts == 4) {
@@ -64,7 +64,8 @@ INLINE void cut(const field *f, const em_roots *roots, uint64_t *out, const uint
             butterfly(f, &x[0], &x[1], left);
             butterfly(f, &x[2], &x[3], right);
         }
-        UNROLLED for (int j = 0; j < parts; j++) store(out + i + j * stride, x[j]);
+        EM_UNROLLED (j, parts)
+            store(out + i + j * stride, x[j]);
     }
 }
 
@@ -72,23 +73,19 @@ INLINE void cut_pairs(const field *f, const em_roots *roots, uint64_t *row, size
 {
     words x[PAIRS_AT_ONCE][2];
     int size = 3;
-    UNROLLED for (int p = 0; p < PAIRS_AT_ONCE; p++)
-    {
+    EM_UNROLLED (p, PAIRS_AT_ONCE) {
         x[p][0] = load(row + p * PAIR);
         x[p][1] = load(row + p * PAIR + LANES);
     }
-    UNROLLED for (int level = 0; level < __builtin_ctz(PAIR); level++)
-    {
-        UNROLLED for (int p = 0; p < PAIRS_AT_ONCE; p++)
-        {
+    EM_UNROLLED (level, __builtin_ctz(PAIR)) {
+        EM_UNROLLED (p, PAIRS_AT_ONCE) {
             x[p][0] = size == 4 ? tighten(f, x[p][0], size) : x[p][0];
             butterfly(f, &x[p][0], &x[p][1], roots_within(roots, block + p, 1 << level));
             zip(x[p]);
         }
         size = size == 4 ? 2 : size + 1;
     }
-    UNROLLED for (int p = 0; p < PAIRS_AT_ONCE; p++)
-    {
+    EM_UNROLLED (p, PAIRS_AT_ONCE) {
         store(row + p * PAIR, leave(f, x[p][0], size));
         store(row + p * PAIR + LANES, leave(f, x[p][1], size));
     }
@@ -137,16 +134,17 @@ INLINE void join(const field *f, const em_roots *roots, uint64_t *row, size_t le
     size_t stride = length / parts;
     for (size_t i = 0; i < stride; i += LANES) {
         words x[4];
-        UNROLLED for (int j = 0; j < parts; j++) x[j] = load(row + i + j * stride);
+        EM_UNROLLED (j, parts)
+            x[j] = load(row + i + j * stride);
         if (parts == 4) {
             unbutterfly(f, &x[0], &x[1], left, 1);
             unbutterfly(f, &x[2], &x[3], right, 1);
             unbutterfly(f, &x[1], &x[3], w, 1);
         }
         unbutterfly(f, &x[0], &x[parts / 2], w, parts / 2);
-        UNROLLED for (int j = 0; j < parts / 2; j++) x[j] =
-            last ? times(f, x[j], over_degree) : tighten(f, x[j], parts >> j);
-        UNROLLED for (int j = 0; j < parts; j++)
+        EM_UNROLLED (j, parts / 2)
+            x[j] = last ? times(f, x[j], over_degree) : tighten(f, x[j], parts >> j);
+        EM_UNROLLED (j, parts)
             store(row + i + j * stride, last ? leave(f, x[j], 1) : x[j]);
     }
 }
@@ -155,15 +153,13 @@ INLINE void join_pairs(const field *f, const em_roots *roots, uint64_t *row, siz
 {
     words x[PAIRS_AT_ONCE][2];
     int size = 1;
-    UNROLLED for (int p = 0; p < PAIRS_AT_ONCE; p++)
-    {
+    EM_UNROLLED (p, PAIRS_AT_ONCE) {
         x[p][0] = enter(load(row + p * PAIR));
         x[p][1] = enter(load(row + p * PAIR + LANES));
     }
-    UNROLLED for (int level = __builtin_ctz(LANES); level >= 0; level--)
-    {
-        UNROLLED for (int p = 0; p < PAIRS_AT_ONCE; p++)
-        {
+    EM_UNROLLED (done, __builtin_ctz(PAIR)) {
+        int level = __builtin_ctz(LANES) - done;
+        EM_UNROLLED (p, PAIRS_AT_ONCE) {
             factors w = roots_within(roots, block - p, 1 << level);
             w = level ? (factors){reverse(w.value), reverse(w.ratio)} : w;
             unzip(x[p]);
@@ -172,8 +168,7 @@ INLINE void join_pairs(const field *f, const em_roots *roots, uint64_t *row, siz
         }
         size = size == 2 ? 1 : 2;
     }
-    UNROLLED for (int p = 0; p < PAIRS_AT_ONCE; p++)
-    {
+    EM_UNROLLED (p, PAIRS_AT_ONCE) {
         store(row + p * PAIR, x[p][0]);
         store(row + p * PAIR + LANES, x[p][1]);
     }

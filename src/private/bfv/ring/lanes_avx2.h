@@ -21,11 +21,17 @@ INLINE words half_product(words a, words b)
     return (words)_mm256_mul_epu32((__m256i)a, (__m256i)b);
 }
 
+/* Each half of a word of `a` times the other half in `b`, modulo 2^32. */
+INLINE __m256i crosswise(words a, words b)
+{
+    return _mm256_mullo_epi32((__m256i)a, _mm256_shuffle_epi32((__m256i)b, 0xb1));
+}
+
 INLINE words low_products(words a, words b, words c, words d)
 {
-    words middle = half_product(a, b >> 32) + half_product(a >> 32, b) + half_product(c, d >> 32) +
-                   half_product(c >> 32, d);
-    return half_product(a, b) + half_product(c, d) + (middle << 32);
+    words middles = (words)_mm256_add_epi32(crosswise(a, b), crosswise(c, d));
+    return half_product(a, b) + half_product(c, d) + (middles << 32) +
+           (middles & 0xffffffff00000000);
 }
 
 INLINE words repeat(const uint64_t *from, int count)

@@ -36,7 +36,7 @@ em_modulus em_modulus_of(const em_back_end *back_end, uint64_t value, size_t deg
                           .bits = em_bit_length(value - 1),
                           .best = residues_of(narrow ? back_end->narrow : back_end->wide, value),
                           .wide = residues_of(back_end->wide, value),
-                          .roots = {degree, table, table + degree}};
+                          .roots = {.degree = degree, table, table + degree}};
     em_restore_float_mode(mode);
     return modulus;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/mman.h>
 
 #include "crypto/residue.h"
 #include "crypto/secret.h"
@@ -10,16 +11,24 @@
 
 #define KERNELS_VARIABLE "EMPICH_BFV_KERNELS"
 #define LINE_WORDS 8
+#define HUGE_PAGE_BYTES ((size_t)2 << 20)
 #define OWN_PRIME_BITS 49 /* the largest at which sums in doubles take the most terms */
 
 _Static_assert(EM_BFV_MAX_PRIMES <= EM_MAX_BASE, "a conversion must hold all primes");
 
 uint64_t *em_bfv_allocate(size_t words)
 {
-    if (words > SIZE_MAX / sizeof(uint64_t) - LINE_WORDS)
+    void *memory;
+    size_t bytes = words * sizeof(uint64_t);
+    bool large = bytes >= 2 * HUGE_PAGE_BYTES;
+    if (words > SIZE_MAX / sizeof(uint64_t) ||
+        posix_memalign(&memory, large ? HUGE_PAGE_BYTES : LINE_WORDS * sizeof(uint64_t),
+                       bytes ? bytes : 1) != 0)
         return NULL;
-    size_t line = LINE_WORDS * sizeof(uint64_t);
-    return aligned_alloc(line, (words / LINE_WORDS + 1) * line);
+    /* Many rows are read side by side, each on pages of its own. It is only advice. */
+    if (large)
+        madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
 }
 
 static const em_back_end *choose_back_end(em_error *error)

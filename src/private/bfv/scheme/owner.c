@@ -6,6 +6,7 @@
 #include "private/bfv/scheme/state.h"
 
 #define NO_DIGIT SIZE_MAX
+#define UNEVEN_BITS 9      /* more than even a single slow wave of noise varies from tile to tile */
 #define READABLE_BUDGET 16 /* one conversion measures a budget up to this */
 
 /* The secret rows. Polynomials follow them. */
@@ -35,8 +36,8 @@ static const uint64_t *lift_sample(em_bfv *bfv, const em_modulus *modulus, size_
 }
 
 /* `from`, `to` and `plus` are whole polynomials, and the last two may be NULL. */
-static uint64_t convert(em_bfv *bfv, const em_conversion *conversion, uint64_t *out,
-                        const uint64_t *from, const uint64_t *to, const uint64_t *plus)
+static em_distances convert(em_bfv *bfv, const em_conversion *conversion, uint64_t *out,
+                            const uint64_t *from, const uint64_t *to, const uint64_t *plus)
 {
     return em_convert(conversion, out,
                       (em_conversion_input){from, to, plus, bfv->n, bfv->secret_tile});
@@ -154,14 +155,21 @@ static int budget_of(uint64_t distances)
 }
 
 int em_bfv_decrypt(em_bfv *bfv, uint64_t *plaintext, const uint64_t *ciphertext,
-                   const uint64_t *secret_key, int least_budget, em_error *error)
+                   const uint64_t *secret_key, em_error *error)
 {
     const uint64_t *scaled = unmask(bfv, ciphertext, secret_key);
-    int budget = budget_of(convert(bfv, &bfv->extract, plaintext, scaled, NULL, NULL));
+    em_distances noise = convert(bfv, &bfv->extract, plaintext, scaled, NULL, NULL);
     em_bfv_wipe(bfv, POLYNOMIALS + bfv->k);
-    if (budget >= least_budget && budget > 0)
+
+    /* Honest noise is about as large in every tile. The branches show only the outcome. */
+    int budget = budget_of(noise.farthest_tile);
+    bool uneven =
+        (budget < READABLE_BUDGET) & (noise.nearest_tile < noise.farthest_tile >> UNEVEN_BITS);
+    if (!(uneven | (budget == 0)))
         return 0;
     memset(plaintext, 0, bfv->n * sizeof *plaintext);
+    if (uneven)
+        return em_fail(error, "the ciphertext is damaged: get another copy, or compute it again");
     return em_fail(error, "the ciphertext's noise budget is spent, or it is damaged or was made "
                           "for another key: check the key, or use parameters of greater depth");
 }
@@ -174,7 +182,7 @@ int em_bfv_noise_budget(em_bfv *bfv, const uint64_t *ciphertext, const uint64_t 
     em_conversion measure = bfv->extract;
     measure.to.count = 0;
     for (; budget < most; budget += READABLE_BUDGET) {
-        int rest = budget_of(convert(bfv, &measure, NULL, scaled, NULL, NULL));
+        int rest = budget_of(convert(bfv, &measure, NULL, scaled, NULL, NULL).farthest_tile);
         if (rest <= READABLE_BUDGET) {
             budget += rest;
             break;

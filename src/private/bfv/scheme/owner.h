@@ -25,10 +25,10 @@ void em_bfv_encrypt_with_secret(em_bfv *bfv, uint64_t *ciphertext, const uint64_
 void em_bfv_encrypt(em_bfv *bfv, uint64_t *ciphertext, const uint64_t *plaintext,
                     const uint64_t *public_key);
 
-/* Fails, with `plaintext` zeroed, if the noise budget is below `least_budget`, which is from 1 to
- * 16. A wrong key looks the same. */
+/* Fails, with `plaintext` zeroed, if the noise budget is spent. A wrong key looks the same. It also
+ * fails if a few coefficients have far more noise than the rest, as damage leaves them. */
 EM_MUST_CHECK int em_bfv_decrypt(em_bfv *bfv, uint64_t *plaintext, const uint64_t *ciphertext,
-                                 const uint64_t *secret_key, int least_budget, em_error *error);
+                                 const uint64_t *secret_key, em_error *error);
 
 /* How many times the noise can still double, or 0 if the budget is spent. Its time depends on its
  * result. */

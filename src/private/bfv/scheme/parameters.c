@@ -164,7 +164,7 @@ int em_bfv_parameters_for_depth(em_bfv_parameters *parameters, int depth, uint64
 int em_bfv_depth(const em_bfv_parameters *parameters)
 {
     /* Measured, a fresh ciphertext's noise is below 2^11 and a product multiplies it by less than
-     * t n. The margin is for unlucky keys, for sums, and for the budget that decryption asks for.
+     * t n. The margin is for unlucky keys and for sums.
      */
     const int fresh_noise = 11, margin = 10;
     size_t k = em_bfv_data_primes(parameters);
