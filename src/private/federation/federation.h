@@ -32,7 +32,7 @@ struct em_federation {
 
     struct em_lane *own_lane; /* NULL on a rank that holds none */
     struct em_call *call;
-    struct em_relay *relay;
+    struct em_forwarder *forwarder;
     struct em_background *background;
 
     /* For secret sharing. Leaving calls `free_shares`, if it is set. */

@@ -10,7 +10,7 @@
 #include "net/tcp/address.h"
 #include "private/federation/lane.h"
 #include "private/federation/ranks.h"
-#include "private/federation/relay.h"
+#include "private/federation/forwarder.h"
 
 #define TOKEN_BYTES 16
 #define CONNECT_MILLISECONDS 5000
@@ -151,7 +151,7 @@ static void serve_claim(handover *self, int listener)
         return;
     }
     if (self->is_remote) {
-        em_relay_add(self->federation->relay, fd, connection->fd);
+        em_forwarder_add(self->federation->forwarder, fd, connection->fd);
     } else {
         close(fd);
         close(connection->fd);
@@ -225,12 +225,12 @@ static void connect_other_hosts(handover *self)
     if (em_interfaces_find(&self->interfaces, &options, &failure->reason))
         failure->error_class = MPI_ERR_OTHER;
     else if (is_gateway &&
-             !(federation->relay = em_relay_new(federation->lanes * federation->parties,
+             !(federation->forwarder = em_forwarder_new(federation->lanes * federation->parties,
                                                 self->settings->outage_seconds)))
         *failure = (em_failure){MPI_ERR_NO_MEM, {"out of memory"}};
     self->is_remote = true;
     if (em_ranks_are_well(federation, failure) &&
-        (hold_round(self) || (is_gateway && !em_relay_start(federation->relay)))) {
+        (hold_round(self) || (is_gateway && !em_forwarder_start(federation->forwarder)))) {
         failure->error_class = MPI_ERR_OTHER;
         em_fail(&failure->reason,
                 "rank %d, which listens for party '%s', cannot share its connections with the "

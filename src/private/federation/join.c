@@ -11,7 +11,7 @@
 #include "private/federation/handover.h"
 #include "private/federation/lane.h"
 #include "private/federation/ranks.h"
-#include "private/federation/relay.h"
+#include "private/federation/forwarder.h"
 
 _Static_assert(EMPICH_MAX_PARTY_NAME == EM_PARTY_NAME_BYTES, "names must fit");
 
@@ -62,7 +62,7 @@ static void release(em_federation *federation)
     if (federation->free_shares)
         federation->free_shares(federation->shares);
     em_lane_free(federation->own_lane);
-    em_relay_end(federation->relay);
+    em_forwarder_end(federation->forwarder);
     if (federation->joined != federation->comm)
         MPI_Comm_delete_attr(federation->joined, federation->joined_key);
     MPI_Comm_free_keyval(&federation->joined_key);
@@ -158,7 +158,7 @@ static bool meet(joining *self)
     return true;
 }
 
-/* Ranks on the gateway's host come first, as they need no relay. */
+/* Ranks on the gateway's host come first, as they need no forwarder. */
 static void choose_holders(joining *self)
 {
     em_federation *federation = self->federation;

@@ -1,4 +1,4 @@
-#include "private/federation/relay.h"
+#include "private/federation/forwarder.h"
 
 #include <errno.h>
 #include <math.h>
@@ -25,7 +25,7 @@ typedef struct {
     char bytes[BUFFER_BYTES];
 } end;
 
-struct em_relay {
+struct em_forwarder {
     pthread_t thread;
     bool is_running;
     _Atomic double deadline;
@@ -34,24 +34,24 @@ struct em_relay {
     end ends[];
 };
 
-em_relay *em_relay_new(int most_pairs, int timeout_seconds)
+em_forwarder *em_forwarder_new(int most_pairs, int timeout_seconds)
 {
-    em_relay *relay = calloc(1, sizeof *relay + 2 * (size_t)most_pairs * sizeof(end));
-    if (!relay || !(relay->sockets = calloc(2 * (size_t)most_pairs, sizeof(struct pollfd)))) {
-        free(relay);
+    em_forwarder *forwarder = calloc(1, sizeof *forwarder + 2 * (size_t)most_pairs * sizeof(end));
+    if (!forwarder || !(forwarder->sockets = calloc(2 * (size_t)most_pairs, sizeof(struct pollfd)))) {
+        free(forwarder);
         return NULL;
     }
-    relay->deadline = INFINITY;
-    relay->timeout_seconds = timeout_seconds;
-    return relay;
+    forwarder->deadline = INFINITY;
+    forwarder->timeout_seconds = timeout_seconds;
+    return forwarder;
 }
 
-void em_relay_add(em_relay *relay, int inner, int outer)
+void em_forwarder_add(em_forwarder *forwarder, int inner, int outer)
 {
-    em_socket_watch(inner, relay->timeout_seconds);
-    em_socket_watch(outer, relay->timeout_seconds);
-    relay->ends[relay->count++].fd = inner;
-    relay->ends[relay->count++].fd = outer;
+    em_socket_watch(inner, forwarder->timeout_seconds);
+    em_socket_watch(outer, forwarder->timeout_seconds);
+    forwarder->ends[forwarder->count++].fd = inner;
+    forwarder->ends[forwarder->count++].fd = outer;
 }
 
 static bool must_wait(ssize_t result)
@@ -79,51 +79,51 @@ static void forward(end *from, const end *to)
 }
 
 /* Returns false once every socket has ended. */
-static bool await_work(em_relay *relay)
+static bool await_work(em_forwarder *forwarder)
 {
     bool is_open = false;
-    for (int i = 0; i < relay->count; i++) {
-        const end *own = &relay->ends[i], *partner = &relay->ends[i ^ 1];
+    for (int i = 0; i < forwarder->count; i++) {
+        const end *own = &forwarder->ends[i], *partner = &forwarder->ends[i ^ 1];
         short events = (short)((own->start == own->stop && !own->has_ended ? POLLIN : 0) |
                                (partner->start < partner->stop ? POLLOUT : 0));
-        relay->sockets[i] = (struct pollfd){events ? own->fd : -1, events, 0};
+        forwarder->sockets[i] = (struct pollfd){events ? own->fd : -1, events, 0};
         is_open |= events != 0;
     }
     if (is_open)
-        (void)poll(relay->sockets, (nfds_t)relay->count, POLL_MILLISECONDS);
+        (void)poll(forwarder->sockets, (nfds_t)forwarder->count, POLL_MILLISECONDS);
     return is_open;
 }
 
 static void *run(void *argument)
 {
-    em_relay *relay = argument;
-    while (em_now_coarse() < relay->deadline && await_work(relay)) {
-        for (int i = 0; i < relay->count; i++) {
-            end *own = &relay->ends[i];
-            if (relay->sockets[i].revents || relay->sockets[i ^ 1].revents)
-                forward(own, &relay->ends[i ^ 1]);
-            else if (em_socket_is_dead(&own->liveness, own->fd, relay->timeout_seconds))
+    em_forwarder *forwarder = argument;
+    while (em_now_coarse() < forwarder->deadline && await_work(forwarder)) {
+        for (int i = 0; i < forwarder->count; i++) {
+            end *own = &forwarder->ends[i];
+            if (forwarder->sockets[i].revents || forwarder->sockets[i ^ 1].revents)
+                forward(own, &forwarder->ends[i ^ 1]);
+            else if (em_socket_is_dead(&own->liveness, own->fd, forwarder->timeout_seconds))
                 (void)shutdown(own->fd, SHUT_RDWR);
         }
     }
     return NULL;
 }
 
-bool em_relay_start(em_relay *relay)
+bool em_forwarder_start(em_forwarder *forwarder)
 {
-    relay->is_running = em_thread_start(&relay->thread, run, relay) == 0;
-    return relay->is_running;
+    forwarder->is_running = em_thread_start(&forwarder->thread, run, forwarder) == 0;
+    return forwarder->is_running;
 }
 
-void em_relay_end(em_relay *relay)
+void em_forwarder_end(em_forwarder *forwarder)
 {
-    if (!relay)
+    if (!forwarder)
         return;
-    relay->deadline = em_now_coarse() + FAREWELL_SECONDS;
-    if (relay->is_running)
-        pthread_join(relay->thread, NULL);
-    for (int i = 0; i < relay->count; i++)
-        close(relay->ends[i].fd);
-    free(relay->sockets);
-    free(relay);
+    forwarder->deadline = em_now_coarse() + FAREWELL_SECONDS;
+    if (forwarder->is_running)
+        pthread_join(forwarder->thread, NULL);
+    for (int i = 0; i < forwarder->count; i++)
+        close(forwarder->ends[i].fd);
+    free(forwarder->sockets);
+    free(forwarder);
 }
