@@ -37,7 +37,8 @@ struct em_forwarder {
 em_forwarder *em_forwarder_new(int most_pairs, int timeout_seconds)
 {
     em_forwarder *forwarder = calloc(1, sizeof *forwarder + 2 * (size_t)most_pairs * sizeof(end));
-    if (!forwarder || !(forwarder->sockets = calloc(2 * (size_t)most_pairs, sizeof(struct pollfd)))) {
+    if (!forwarder ||
+        !(forwarder->sockets = calloc(2 * (size_t)most_pairs, sizeof(struct pollfd)))) {
         free(forwarder);
         return NULL;
     }

@@ -8,9 +8,9 @@
 
 #include "net/party/socket.h"
 #include "net/tcp/address.h"
+#include "private/federation/forwarder.h"
 #include "private/federation/lane.h"
 #include "private/federation/ranks.h"
-#include "private/federation/forwarder.h"
 
 #define TOKEN_BYTES 16
 #define CONNECT_MILLISECONDS 5000
@@ -226,7 +226,7 @@ static void connect_other_hosts(handover *self)
         failure->error_class = MPI_ERR_OTHER;
     else if (is_gateway &&
              !(federation->forwarder = em_forwarder_new(federation->lanes * federation->parties,
-                                                self->settings->outage_seconds)))
+                                                        self->settings->outage_seconds)))
         *failure = (em_failure){MPI_ERR_NO_MEM, {"out of memory"}};
     self->is_remote = true;
     if (em_ranks_are_well(federation, failure) &&

@@ -1,7 +1,8 @@
 /* How each lane's connections get from the gateway to the rank that holds it.
  *
  * Keys travel as MPI messages. A holder then calls the gateway once for each socket: on the same
- * host it is given the descriptor, and from another its call is joined to the socket by the forwarder.
+ * host it is given the descriptor, and from another its call is joined to the socket by the
+ * forwarder.
  */
 #ifndef EM_PRIVATE_FEDERATION_HANDOVER_H
 #define EM_PRIVATE_FEDERATION_HANDOVER_H

@@ -8,10 +8,10 @@
 #include "private/errors.h"
 #include "private/federation/background.h"
 #include "private/federation/call.h"
+#include "private/federation/forwarder.h"
 #include "private/federation/handover.h"
 #include "private/federation/lane.h"
 #include "private/federation/ranks.h"
-#include "private/federation/forwarder.h"
 
 _Static_assert(EMPICH_MAX_PARTY_NAME == EM_PARTY_NAME_BYTES, "names must fit");
 
