@@ -1,40 +1,12 @@
 #include "crypto/hear/masks.h"
 
-#include <stdlib.h>
-
 #include "base/bytes.h"
 #include "crypto/hear/encoding.h"
+#include "crypto/hear/streams.h"
 #include "crypto/residue.h"
 
 /* Two masks, the data and the result all fit in the first-level cache. */
 enum { TILE_BYTES = 4096 };
-
-/* A piece's masks start at a multiple of 2^24 blocks. */
-enum { PIECE_BITS = 24 };
-
-/* The key is two blocks of the group's keystream, much as AES-GCM-SIV derives its own. HKDF would
- * cost a small allreduce more than all the rest of its masking. */
-static void derive_streams(em_keystream *streams, const em_hear_masks *masks)
-{
-    uint8_t key[EM_KEY_BYTES];
-    uint64_t block = masks->start * (sizeof key / EM_KEYSTREAM_BLOCK_BYTES);
-    em_keystream_read(masks->group, masks->call, block, key, sizeof key);
-    em_keystream_init(streams, key);
-    em_wipe(key, sizeof key);
-}
-
-/* Fills `tile` with `size` bytes of S(index) from `offset`, and returns it. */
-static const void *read_mask(const em_keystream *streams, const em_hear_masks *masks,
-                             uint32_t index, size_t offset, size_t size, uint8_t *tile)
-{
-    uint64_t block = offset / EM_KEYSTREAM_BLOCK_BYTES;
-    /* Going on would use the next piece's masks. */
-    if (block >> PIECE_BITS)
-        abort();
-    em_keystream_read(streams, (uint64_t)masks->slice << 32 | index,
-                      masks->piece << PIECE_BITS | block, tile, size);
-    return tile;
-}
 
 enum direction { MASK, UNMASK };
 
@@ -50,7 +22,7 @@ static void run_tiles(const em_hear_run *run, enum direction direction, const ui
     uint32_t own = masks->participant, next = own + 1;
     _Alignas(64) uint8_t apply[TILE_BYTES], cancel[TILE_BYTES];
     em_keystream streams;
-    derive_streams(&streams, masks);
+    em_hear_derive_streams(&streams, masks);
 
     for (size_t done = 0; done < lanes; done += per_tile) {
         em_hear_tile tile = {
@@ -63,13 +35,13 @@ static void run_tiles(const em_hear_run *run, enum direction direction, const ui
             tile.scales = (const uint8_t *)run->scales + done * scheme->scale_size;
         size_t offset = done * lane_size, size = tile.count * lane_size;
         if (direction == MASK) {
-            tile.apply = read_mask(&streams, masks, own, offset, size, apply);
+            tile.apply = em_hear_read_stream(&streams, masks, own, offset, size, apply);
             tile.cancel = next == scheme->participants
                               ? em_keystream_zeros
-                              : read_mask(&streams, masks, next, offset, size, cancel);
+                              : em_hear_read_stream(&streams, masks, next, offset, size, cancel);
             encoding->mask(&tile);
         } else {
-            tile.cancel = read_mask(&streams, masks, 0, offset, size, cancel);
+            tile.cancel = em_hear_read_stream(&streams, masks, 0, offset, size, cancel);
             encoding->unmask(&tile);
         }
     }

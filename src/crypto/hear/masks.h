@@ -9,17 +9,6 @@
 #define EM_CRYPTO_HEAR_MASKS_H
 
 #include "crypto/hear/scheme.h"
-#include "crypto/keystream.h"
-
-/* Names one participant's masks for one run of elements. The others' names for that run differ only
- * in `participant`, and no name may be used for masking twice. The operation's key is derived at
- * each use and wiped after it, so this holds no secret. */
-typedef struct {
-    const em_keystream *group; /* under a key that the participants share and use for no more */
-    uint64_t call, start;      /* the operation; start is below 2^63 */
-    uint64_t piece;            /* below 2^40 */
-    uint32_t slice, participant;
-} em_hear_masks;
 
 typedef struct {
     const em_hear_scheme *scheme;

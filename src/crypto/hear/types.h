@@ -1,4 +1,4 @@
-/* What describes a scheme, for scheme.h and for the encodings beneath it. */
+/* What describes a scheme and its masks, for the headers here and for the loops beneath them. */
 #ifndef EM_CRYPTO_HEAR_TYPES_H
 #define EM_CRYPTO_HEAR_TYPES_H
 
@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "crypto/hear/combine.h"
+#include "crypto/keystream.h"
 
 /* Counts of participants travel in 16 bits. */
 #define EM_HEAR_MAX_PARTICIPANTS 65535
@@ -43,5 +44,16 @@ typedef struct {
     size_t masked_size; /* bytes of one masked element */
     size_t scale_size;  /* bytes of one lane's scale; 0 if the scheme has no scales */
 } em_hear_scheme;
+
+/* Names one participant's masks for one run of elements. The others' names for that run differ only
+ * in `participant`, and no name may be used for masking twice. The operation's key is derived at
+ * each use and wiped after it, so this holds no secret. */
+typedef struct {
+    const em_keystream *group; /* under a key that the participants share and use for no more */
+    uint64_t call, start;      /* the operation; start is below 2^63 */
+    uint64_t piece;            /* below 2^40 */
+    uint32_t slice, participant;
+    size_t offset; /* of the run in its slice of the piece, in masked bytes; a multiple of 16 */
+} em_hear_masks;
 
 #endif

@@ -3,6 +3,7 @@
 #include "mpi/coll/encrypted/awaited.h"
 #include "mpi/coll/encrypted/counters.h"
 #include "mpi/coll/encrypted/engine/queue.h"
+#include "mpi/coll/encrypted/protection/aggregator.h"
 #include "mpi/coll/encrypted/protection/group_keys.h"
 #include "mpi/coll/encrypted/require.h"
 
@@ -91,7 +92,8 @@ static int progress(int *made_progress)
     if (pthread_mutex_trylock(&mutex) != 0)
         return MPI_SUCCESS;
     em_run_list finished = TAILQ_HEAD_INITIALIZER(finished);
-    *made_progress = em_queue_advance(&running, &finished);
+    *made_progress = em_aggregator_poll();
+    *made_progress |= em_queue_advance(&running, &finished);
     if (TAILQ_EMPTY(&running))
         MPIR_Progress_hook_deactivate(hook);
     em_run *first = TAILQ_FIRST(&running);

@@ -3,6 +3,7 @@
 #include "mpi/coll/encrypted/awaited.h"
 #include "mpi/coll/encrypted/counters.h"
 #include "mpi/coll/encrypted/engine/run.h"
+#include "mpi/coll/encrypted/protection/aggregator.h"
 #include "mpi/coll/encrypted/require.h"
 
 /* False for MPICH's inner communicators, whose errors go to another's handler. */
@@ -36,7 +37,7 @@ int em_blocking_run(const em_plan *plan)
     for (bool moved = false; !em_run_advance(&run, &moved); moved = false) {
         stop_at_fatal_error(&run);
         em_report_awaited(plan->comm->process);
-        if (moved)
+        if (em_aggregator_poll() || moved)
             waiting.idle_polls = 0;
         else
             em_require(em_poll_or_sleep(&waiting), "make progress");

@@ -38,12 +38,17 @@ void em_counters_register(em_process *process)
     }
 }
 
+static bool is_same(const em_choice *a, const em_choice *b)
+{
+    return a->used == b->used && a->asked == b->asked && a->reason == b->reason &&
+           a->is_aggregated == b->is_aggregated;
+}
+
 void em_count_choice(const em_choice *choice)
 {
     em_lock(&mutex);
     tally **at = &tallies;
-    while (*at && ((*at)->choice.used != choice->used || (*at)->choice.asked != choice->asked ||
-                   (*at)->choice.reason != choice->reason))
+    while (*at && !is_same(&(*at)->choice, choice))
         at = &(*at)->next;
     if (!*at) {
         *at = em_alloc(sizeof **at);
@@ -59,6 +64,8 @@ void em_counters_report(void)
         tally *first = tallies;
         const em_choice *choice = &first->choice;
         em_report_count("allreduce calls", choice->used, first->calls);
+        if (choice->is_aggregated)
+            em_report_count("aggregator", "calls", first->calls);
         if (choice->reason) {
             char name[256];
             snprintf(name, sizeof name, "%s in place of %s (%s)", choice->used, choice->asked,

@@ -2,6 +2,7 @@
 
 #include "mpi/coll/encrypted/hooks.h"
 
+#include "mpi/coll/encrypted/aggregation.h"
 #include "mpi/coll/encrypted/background.h"
 #include "mpi/coll/encrypted/blocking.h"
 #include "mpi/coll/encrypted/calls/builders.h"
@@ -15,6 +16,7 @@ static em_process process = {.claim_mutex = PTHREAD_MUTEX_INITIALIZER};
 void em_coll_init(void)
 {
     em_coll_settings_load(&process);
+    em_aggregation_start();
     em_counters_register(&process);
     em_background_init();
 }
@@ -27,6 +29,7 @@ int em_coll_join_world(MPIR_Comm *world)
 void em_coll_finalize(void)
 {
     em_counters_report();
+    em_aggregation_stop();
     em_background_finalize();
     em_slots_part(&process.slots);
     em_scratch_finalize();
@@ -43,9 +46,9 @@ static void count_unserved_allreduce(const MPIR_Comm *comm)
     bool is_inter = comm->comm_kind == MPIR_COMM_KIND__INTERCOMM;
     if (comm->rank != 0 || MPIR_is_self_comm(comm) || (is_inter && !comm->is_low_group))
         return;
+    const char *reason = is_inter ? "an intercommunicator" : "a stream or thread communicator";
     em_count_choice(
-        &(em_choice){em_coll_forced_name(), "mpich",
-                     is_inter ? "an intercommunicator" : "a stream or thread communicator"});
+        &(em_choice){.asked = em_coll_forced_name(), .used = "mpich", .reason = reason});
 }
 
 int em_mpi_collective(em_collective collective, em_form form, const em_arguments *arguments,

@@ -44,6 +44,7 @@ typedef struct {
 /* For the report: the algorithm that serves a call, and if another was asked for, why. */
 typedef struct {
     const char *asked, *used, *reason; /* literals */
+    bool is_aggregated;
 } em_choice;
 
 /* Which way a block goes, by its size. */
@@ -92,8 +93,8 @@ typedef struct em_plan {
     em_group group;
     const struct em_protection *protection;
 
-    int error; /* an MPI error in this rank's arguments, which its messages pass on */
     em_choice choice;
+    int error; /* an MPI error in this rank's arguments, which its messages pass on */
 
     int phase_count;
     em_phase phases[EM_MOST_PHASES];
@@ -115,6 +116,9 @@ typedef struct em_protection {
      * `result` to its `target` and returns false. */
     bool (*next_round)(struct em_pipeline *pipeline, em_pattern *pattern, int index,
                        em_round *round);
+
+    /* Optional. Called before next_round with that index, and again later until it returns true. */
+    bool (*is_ready_for)(struct em_pipeline *pipeline, int index);
 } em_protection;
 
 /* Begins a plan that does nothing. */

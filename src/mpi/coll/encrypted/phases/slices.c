@@ -226,8 +226,12 @@ static bool next_round(em_pipeline *pipeline, int index, em_round *round)
 
 bool em_exchange_result(em_pipeline *pipeline)
 {
+    const em_protection *protection = pipeline->run->plan->protection;
     while (pipeline->slice.count) {
         if (pipeline->cursor > 0 && !em_exchange_advance(&pipeline->exchange))
+            return false;
+        if (protection && protection->is_ready_for &&
+            !protection->is_ready_for(pipeline, pipeline->cursor))
             return false;
         if (!next_round(pipeline, pipeline->cursor++, &pipeline->exchange.round))
             break;

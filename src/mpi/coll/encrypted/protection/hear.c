@@ -1,19 +1,12 @@
 #include "mpi/coll/encrypted/protection/protections.h"
 
-#include "crypto/hear/masks.h"
-#include "mpi/coll/encrypted/engine/pipeline.h"
+#include "crypto/hear/tags.h"
+#include "mpi/coll/encrypted/protection/aggregator.h"
 #include "mpi/coll/encrypted/protection/conceal.h"
-#include "mpi/coll/encrypted/protection/group_keys.h"
+#include "mpi/coll/encrypted/protection/hear_plan.h"
 
 /* Up to this size, steps and messages cost more than bytes. */
 #define SMALL_BYTES 16384
-
-typedef struct {
-    em_hear_scheme scheme;
-    em_element masked, scale; /* one lane of each, as the exchange combines them */
-} plan_data;
-
-_Static_assert(sizeof(plan_data) <= sizeof(((em_plan *)0)->protection_data), "no room in a plan");
 
 static bool find_op(em_op op, em_hear_op *found)
 {
@@ -50,7 +43,7 @@ static bool find_type(const em_element *element, em_hear_type *found)
 static const char *prepare(em_plan *plan, em_method *method)
 {
     const em_element *element = &plan->input.element;
-    plan_data *data = (plan_data *)plan->protection_data;
+    em_hear_plan *data = (em_hear_plan *)plan->protection_data;
     em_hear_scheme *scheme = &data->scheme;
     size_t nodes = (size_t)plan->comm->nodes;
     em_hear_op op;
@@ -70,56 +63,30 @@ static const char *prepare(em_plan *plan, em_method *method)
     method->grouping = is_small ? EM_ONE_LEADER : EM_SLICE_LEADERS;
     /* Between two nodes, doubling sends no more than halving does, and in half the steps. */
     method->pattern = is_small || nodes == 2 ? em_pattern_doubling : em_pattern_halving;
+    plan->choice.is_aggregated = em_aggregator && em_hear_has_tags(scheme);
+    if (plan->choice.is_aggregated)
+        method->protection = &em_aggregated_hear;
     return NULL;
 }
 
 /* Wide lanes must not make messages and scratch larger than the engine meant them to be. */
 static size_t piece_size(const em_plan *plan)
 {
-    const em_hear_scheme *scheme = &((const plan_data *)plan->protection_data)->scheme;
-    if (scheme->masked_size <= scheme->type.size)
-        return plan->piece_size;
-    return plan->piece_size / scheme->masked_size * scheme->type.size;
+    return em_hear_data_within(plan, plan->piece_size);
 }
 
-/* The name does not rest on the count or the type, so ranks that disagree about those still never
- * share a mask. The last participant has one stream fewer to generate, so the nodes take turns. */
-static em_hear_masks masks_of(const em_pipeline *pipeline)
-{
-    const em_plan *plan = pipeline->run->plan;
-    size_t place = (size_t)plan->group.me + pipeline->piece;
-    return (em_hear_masks){.group = &plan->comm->keys->masks,
-                           .call = pipeline->run->call,
-                           .start = pipeline->run->start,
-                           .piece = pipeline->piece,
-                           .slice = (uint32_t)plan->group.slice,
-                           .participant = (uint32_t)(place % (size_t)plan->group.size)};
-}
-
-static em_round round_of(em_pattern *pattern, const em_element *lane, size_t lanes)
-{
-    return (em_round){
-        .pattern = pattern, .element = lane, .size = lanes * lane->size, .unit = lane->size};
-}
-
-/* A scheme with scales agrees on them first, in a sealed round. They stay in the pipeline. */
+/* The scales, if there are any, stay in the pipeline. */
 static bool next_round(em_pipeline *pipeline, em_pattern *pattern, int index, em_round *round)
 {
-    const plan_data *data = (const plan_data *)pipeline->run->plan->protection_data;
-    const em_hear_scheme *scheme = &data->scheme;
-    size_t count = pipeline->slice.count / scheme->type.size, lanes = count * scheme->lanes;
-    int masked_round = scheme->scale_size ? 1 : 0;
-
+    int masked_round = em_hear_masked_round(pipeline);
     if (index < masked_round) {
-        *round = round_of(pattern, &data->scale, lanes);
-        void *scales = pipeline->state = em_pipeline_buffer(pipeline, round->size);
-        em_hear_measure(scheme, pipeline->result, scales, count);
-        round->input = round->output = scales;
+        pipeline->state = em_hear_scales_round(pipeline, pattern, round);
         return true;
     }
-    em_hear_run run = {scheme, masks_of(pipeline), count, masked_round ? pipeline->state : NULL};
+    em_hear_run run = em_hear_run_of(pipeline, pipeline->state);
     if (index == masked_round) {
-        *round = round_of(pattern, &data->masked, lanes);
+        const em_element *lane = &em_hear_plan_of(pipeline->run->plan)->masked;
+        *round = em_hear_round(pattern, lane, run.count * run.scheme->lanes);
         void *masked = em_pipeline_buffer(pipeline, round->size);
         em_hear_mask(&run, pipeline->result, masked);
         round->concealed = em_conceal(masked);
@@ -129,4 +96,5 @@ static bool next_round(em_pipeline *pipeline, em_pattern *pattern, int index, em
     return false;
 }
 
-const em_protection em_hear = {prepare, piece_size, next_round};
+const em_protection em_hear = {
+    .prepare = prepare, .piece_size = piece_size, .next_round = next_round};

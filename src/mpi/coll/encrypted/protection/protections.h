@@ -11,4 +11,7 @@ extern const em_protection em_seal_once;
  * the total. docs/hear.md describes the scheme. */
 extern const em_protection em_hear;
 
+/* What hear's `prepare` puts in its place where the aggregator can combine the slices. */
+extern const em_protection em_aggregated_hear;
+
 #endif
