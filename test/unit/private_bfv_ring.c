@@ -145,7 +145,7 @@ static void test_conversions(const em_back_end *back_end, size_t count, int bits
     em_plan_extension(&conversion, from, to);
     em_convert(&conversion, extended, input);
     em_plan_division(&conversion, from, to, (em_base){&factor, 1});
-    input.to = in + count * WIDTH;
+    input.to = memcpy(divided, in + count * WIDTH, TARGETS * WIDTH * sizeof *in); /* in place */
     input.plus = extended;
     em_convert(&conversion, divided, input);
 

@@ -389,10 +389,14 @@ int main(void)
     test_depth(1, 17, 4096);
     test_depth(4, 20, 8192);
     test_depth(6, 40, 16384);
+    test_depth(9, 60, 32768);
     test_operations(PARAMETERS(2048, 256, 54));
     test_operations(PARAMETERS(4096, 2, 20, 21, 22, 23, 23));
     test_operations(PARAMETERS(8192, -60, 60, 49, 49, 60));
     test_operations(PARAMETERS(8192, 1LL << 45, 40, 50, 40, 30, 50));
+    test_operations(PARAMETERS(16384, -20, 50, 50, 50, 50, 50, 50, 50, 50));
+    test_operations(
+        PARAMETERS(16384, 3, 24, 24, 24, 24, 24, 24, 24, 24, 25, 25, 25, 25, 25, 25, 25, 25, 25));
     size_t count;
     const em_back_end *back_ends = em_back_ends(&count);
     for (size_t i = 0; i < count; i++) {

@@ -35,8 +35,8 @@ void em_plan_extension(em_conversion *conversion, em_base from, em_base to)
     for (size_t j = 0; j < to.count; j++) {
         uint64_t b = to.moduli[j].value, *weights = conversion->weights[j];
         for (size_t i = 0; i < from.count; i++)
-            weights[i] = product_except(from, i, b);
-        weights[from.count] = em_mod_negate(product_except(from, NONE, b), b);
+            weights[1 + i] = product_except(from, i, b);
+        weights[1 + from.count] = em_mod_negate(product_except(from, NONE, b), b);
     }
 }
 
@@ -47,10 +47,10 @@ void em_plan_division(em_conversion *conversion, em_base from, em_base to, em_ba
     for (size_t j = 0; j < to.count; j++) {
         uint64_t b = to.moduli[j].value, *weights = conversion->weights[j];
         for (size_t i = 0; i < from.count; i++)
-            weights[i] = em_mod_negate(em_mod_inverse(from.moduli[i].value, b), b);
-        weights[from.count] = 1;
-        weights[from.count + 1] = em_mod_multiply(
-            product_except(factors, NONE, b), em_mod_inverse(product_except(from, NONE, b), b), b);
+            weights[1 + i] = em_mod_negate(em_mod_inverse(from.moduli[i].value, b), b);
+        weights[1 + from.count] = 1;
+        weights[0] = em_mod_multiply(product_except(factors, NONE, b),
+                                     em_mod_inverse(product_except(from, NONE, b), b), b);
     }
 }
 
@@ -77,11 +77,14 @@ em_distances em_convert(const em_conversion *conversion, uint64_t *out, em_conve
     const em_modulus *from = conversion->from.moduli, *to = conversion->to.moduli;
     size_t count = conversion->from.count;
     em_fractions fractions[EM_MAX_BASE];
+
+    /* x is the first term, if it is one, so that the sum may overwrite it. */
+    size_t first = input.to ? 0 : 1;
     const uint64_t *rows[EM_MAX_BASE + 2];
     for (size_t i = 0; i <= count; i++)
-        rows[i] = input.scratch + i * EM_TILE_COLUMNS;
+        rows[1 + i] = input.scratch + i * EM_TILE_COLUMNS;
     for (size_t i = 0; i < count; i++)
-        fractions[i] = (em_fractions){rows[i], from[i].bits, conversion->reciprocals[i]};
+        fractions[i] = (em_fractions){rows[1 + i], from[i].bits, conversion->reciprocals[i]};
 
     em_distances distances = {0, 1ULL << EM_FRACTION_BITS};
     for (size_t column = 0; column < input.columns; column += EM_TILE_COLUMNS) {
@@ -96,8 +99,9 @@ em_distances em_convert(const em_conversion *conversion, uint64_t *out, em_conve
         distances.nearest_tile = smaller(distances.nearest_tile, distance);
         for (size_t j = 0; j < conversion->to.count; j++) {
             size_t index = j * input.columns + column;
-            rows[count + 1] = at(input.to, index);
-            em_terms terms = {count + (input.to ? 2 : 1), rows, .weights = conversion->weights[j],
+            rows[0] = at(input.to, index);
+            em_terms terms = {count + 2 - first, rows + first,
+                              .weights = conversion->weights[j] + first,
                               .plus = at(input.plus, index)};
             int bits = input.to && to[j].bits > conversion->bits ? to[j].bits : conversion->bits;
             em_row_sum(&to[j], out + index, terms, bits, columns);

@@ -21,7 +21,7 @@ typedef struct {
     int bits; /* of the largest residue in `from` */
     uint64_t scales[EM_MAX_BASE];
     uint32_t reciprocals[EM_MAX_BASE];
-    uint64_t weights[EM_MAX_BASE][EM_MAX_BASE + 2]; /* of each z_i, the rounded sum, and x */
+    uint64_t weights[EM_MAX_BASE][EM_MAX_BASE + 2]; /* of x, each z_i, and the rounded sum */
 } em_conversion;
 
 /* Gives the number nearest to 0. Within A / 2^23 of A/2, it may give the next nearest. */

@@ -163,9 +163,8 @@ int em_bfv_parameters_for_depth(em_bfv_parameters *parameters, int depth, uint64
 
 int em_bfv_depth(const em_bfv_parameters *parameters)
 {
-    /* Measured, a fresh ciphertext's noise is below 2^11 and a product multiplies it by less than
-     * t n. The margin is for unlucky keys and for sums.
-     */
+    /* Measured, a fresh ciphertext's noise is below 2^11 and a product multiplies it by about t n.
+     * The margin is for sums, and a quarter of a bit for each product is for unlucky keys. */
     const int fresh_noise = 11, margin = 10;
     size_t k = em_bfv_data_primes(parameters);
     if (parameters->prime_count == 1)
@@ -179,7 +178,8 @@ int em_bfv_depth(const em_bfv_parameters *parameters)
 
     int plain_bits = em_bit_length(parameters->plain_modulus);
     int budget = em_bfv_modulus_bits(parameters, k) - plain_bits - fresh_noise - margin - excess;
-    return budget < 0 ? 0 : budget / (plain_bits + __builtin_ctzll(parameters->degree));
+    int cost = plain_bits + __builtin_ctzll(parameters->degree);
+    return budget < 0 ? 0 : 4 * budget / (4 * cost + 1);
 }
 
 bool em_bfv_has_slots(const em_bfv_parameters *parameters)
