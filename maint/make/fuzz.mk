@@ -1,7 +1,8 @@
 ## `make fuzz/NAME` builds test/fuzz/NAME.c with libFuzzer, ASan and UBSan, which need clang.
 
 CLANG ?= clang
-fuzz_flags = $(asan_flags) -g -std=gnu11 -Wall -Wextra $(WERROR) -pthread
+# The sanitizers keep clang from vectorising loops that ask for it.
+fuzz_flags = $(asan_flags) -g -std=gnu11 -Wall -Wextra $(WERROR) -pthread -Wno-pass-failed
 fuzzed_sources = $(filter-out src/crypto/hear/% src/shm/% %/engine/kernel.c %/engine/half_kernels.c,$(core_sources)) \
 	$(private_sources) src/mpi/coll/encrypted/tuning/table.c
 fuzzers = $(patsubst $(srcdir)/test/%.c,%,$(wildcard $(srcdir)/test/fuzz/*.c))

@@ -26,6 +26,11 @@ def test_one_file_writes_what_a_connection_sends():
     assert files_with(r"kind = EM_RECORD_CONCEALED", "src") == {"net/output.c"}
 
 
-def test_each_wire_has_one_way_out():
+def test_each_wire_and_the_parties_link_have_few_ways_out():
     calls = r"(?<![\w>.])(send|sendto|sendmsg|write|writev|splice|sendfile)\(|\.ucp_am_send_nbx\("
-    assert files_with(calls, "src/net") == {"net/tcp/wire.c", "net/ucx/path.c"}
+    assert files_with(calls, "src/net") == {
+        "net/tcp/wire.c",
+        "net/ucx/path.c",
+        "net/party/socket.c",  # the greeting
+        "net/party/channel.c",  # records
+    }
