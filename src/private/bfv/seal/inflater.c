@@ -59,7 +59,7 @@ bool em_inflater_start(em_inflater *inflater, em_seal_compression compression)
 {
     inflater->compression = compression;
     inflater->input_left = 0;
-    inflater->ended = false;
+    inflater->begun = inflater->ended = false;
     return compression == EM_SEAL_NONE ||
            (compression == EM_SEAL_ZLIB ? start_zlib(inflater) : start_zstd(inflater));
 }
@@ -82,6 +82,10 @@ static const char *run_zlib(em_inflater *inflater, ZSTD_inBuffer *in, ZSTD_outBu
 
 static const char *run_zstd(em_inflater *inflater, ZSTD_inBuffer *in, ZSTD_outBuffer *out)
 {
+    /* The library would hand older formats to decoders that heed neither limit nor allocator. */
+    if (!inflater->begun && (in->size < 4 || em_load_le(in->src, 4) != ZSTD_MAGICNUMBER))
+        return "not a zstd frame";
+    inflater->begun = true;
     size_t result = ZSTD_decompressStream(inflater->zstd, out, in);
     inflater->ended = result == 0;
     return ZSTD_isError(result) ? ZSTD_getErrorName(result) : NULL;

@@ -11,6 +11,7 @@ typedef struct {
     size_t input_left;
     bool ended;
 
+    bool begun;
     em_seal_compression compression;
     struct z_stream_s *zlib;
     struct ZSTD_DCtx_s *zstd;

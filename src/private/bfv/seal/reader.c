@@ -151,7 +151,7 @@ static em_seal_kind kind_of(const uint8_t body[TELLING_BYTES])
     if (em_seal_has_magic(body + 48) && em_load_le(body + 40, 8) == EM_SEAL_SCALE)
         return em_load_le(body, 8) ? EM_SEAL_SECRET_KEY : EM_SEAL_PLAINTEXT;
     uint64_t degree = em_load_le(body + 41, 8), keys = em_load_le(body + 32, 8);
-    if (body[32] <= 1 && __builtin_popcountll(degree) == 1)
+    if (body[32] <= 1 && degree <= UINT32_MAX && __builtin_popcountll(degree) == 1)
         return body[32] ? EM_SEAL_PUBLIC_KEY : EM_SEAL_CIPHERTEXT;
     if (keys < 16 && em_seal_has_magic(body + 48))
         return EM_SEAL_RELIN_KEYS;
