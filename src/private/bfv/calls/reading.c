@@ -77,13 +77,6 @@ static void open_on_first(input *file, const char *path, struct stat *status)
     count_ciphertexts(file);
 }
 
-/* A device's number differs between the hosts that mount it. */
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_ino == b->st_ino && a->st_size == b->st_size &&
-           memcmp(&a->st_ctim, &b->st_ctim, sizeof a->st_ctim) == 0;
-}
-
 static void open_on_others(input *file, struct stat *first)
 {
     em_session *session = file->session;
@@ -95,9 +88,7 @@ static void open_on_others(input *file, struct stat *first)
     struct stat own = *first;
     if (!em_session_is_first(session))
         file->fd = em_open_regular(file->path, &own, &(em_error){0});
-    int all_see_it = file->fd >= 0 && is_same_file(&own, first);
-    MPI_Allreduce(MPI_IN_PLACE, &all_see_it, 1, MPI_INT, MPI_LAND, session->comm);
-    if (all_see_it)
+    if (em_session_all(session, file->fd >= 0 && em_is_same_file(&own, first)))
         return;
     file->record = malloc(em_seal_most_ciphertext_bytes(session->parameters));
     em_session_allocated(session, file->record);

@@ -130,6 +130,12 @@ bool em_session_agree(em_session *session)
     return false;
 }
 
+bool em_session_all(em_session *session, bool holds)
+{
+    MPI_Allreduce(MPI_IN_PLACE, &holds, 1, MPI_C_BOOL, MPI_LAND, session->comm);
+    return holds;
+}
+
 int64_t em_session_share(em_session *session, int64_t value)
 {
     MPI_Bcast(&value, 1, MPI_INT64_T, 0, session->comm);

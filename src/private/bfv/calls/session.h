@@ -87,6 +87,9 @@ bool em_session_has_read(em_session *session, const em_seal_reader *reader, cons
 /* Collective. Returns true if no rank has a fault. Otherwise all have the lowest such rank's. */
 bool em_session_agree(em_session *session);
 
+/* Collective. Whether `holds` on every rank. */
+bool em_session_all(em_session *session, bool holds);
+
 /* Collective. Returns rank 0's `value`. */
 int64_t em_session_share(em_session *session, int64_t value);
 
