@@ -35,6 +35,7 @@ static const char usage[] =
     "add and multiply:\n"
     "  --split             share each ciphertext and the keys among the ranks\n"
     "Others:\n"
+    "  -o, --output FILE   appears once complete; never replaces a key or an input\n"
     "  --compression NAME  zstd (default), zlib or none\n"
     "  -q, --quiet         show no progress\n"
     "  -h, --help          show this text\n\n"
