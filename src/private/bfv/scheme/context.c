@@ -4,7 +4,6 @@
 #include <strings.h>
 #include <sys/mman.h>
 
-#include "crypto/residue.h"
 #include "crypto/secret.h"
 #include "private/bfv/ring/modular.h"
 #include "private/bfv/scheme/state.h"
@@ -71,14 +70,10 @@ static size_t tile_words(const em_bfv *bfv)
     return (bfv->product_rows + 1) * EM_TILE_COLUMNS;
 }
 
-static size_t secret_bytes(const em_bfv *bfv, size_t rows)
+static size_t secret_bytes(const em_bfv *bfv)
 {
+    size_t rows = 2 * bfv->parameters.prime_count + EM_BFV_SPARE_ROWS;
     return (tile_words(bfv) + rows * bfv->n) * sizeof(uint64_t);
-}
-
-static size_t all_secret_bytes(const em_bfv *bfv)
-{
-    return secret_bytes(bfv, 2 * bfv->parameters.prime_count + EM_BFV_SPARE_ROWS);
 }
 
 static bool reserve_memory(em_bfv *bfv)
@@ -103,7 +98,7 @@ static bool reserve_memory(em_bfv *bfv)
     for (size_t i = 0; i < count; next += areas[i++].words + LINE_WORDS)
         *areas[i].start = next;
 
-    if (!(bfv->secret_tile = em_secret_alloc(all_secret_bytes(bfv))))
+    if (!(bfv->secret_tile = em_secret_alloc(secret_bytes(bfv))))
         return false;
     bfv->secret_rows = bfv->secret_tile + tile_words(bfv);
     return true;
@@ -164,7 +159,7 @@ void em_bfv_destroy(em_bfv *bfv)
 {
     if (!bfv)
         return;
-    em_secret_free(bfv->secret_tile, all_secret_bytes(bfv));
+    em_secret_free(bfv->secret_tile, secret_bytes(bfv));
     em_repartition_release(&bfv->repartition);
     free(bfv->memory);
     free(bfv);
@@ -173,10 +168,4 @@ void em_bfv_destroy(em_bfv *bfv)
 const char *em_bfv_kernels_name(const em_bfv *bfv)
 {
     return bfv->back_end->name;
-}
-
-void em_bfv_wipe(em_bfv *bfv, size_t rows)
-{
-    em_wipe(bfv->secret_tile, secret_bytes(bfv, rows));
-    em_wipe_stack();
 }

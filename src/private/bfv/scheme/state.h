@@ -5,8 +5,9 @@
 #ifndef EM_PRIVATE_BFV_SCHEME_STATE_H
 #define EM_PRIVATE_BFV_SCHEME_STATE_H
 
+#include "crypto/residue.h"
+#include "crypto/secret.h"
 #include "private/bfv/ring/conversion.h"
-#include "private/bfv/scheme/context.h"
 #include "private/bfv/scheme/repartition.h"
 #include "private/bfv/scheme/sample.h"
 
@@ -42,12 +43,17 @@ struct em_bfv {
 };
 
 /* The modulus of a key's row. */
-static inline em_modulus *em_bfv_key_modulus(em_bfv *bfv, size_t row)
+static inline em_modulus *em_bfv_key_modulus(struct em_bfv *bfv, size_t row)
 {
     return row < bfv->k ? &bfv->moduli[row] : &bfv->switching;
 }
 
 /* Wipes the secret tile, that many secret rows, the stack and the registers. */
-void em_bfv_wipe(em_bfv *bfv, size_t rows);
+static inline void em_bfv_wipe(struct em_bfv *bfv, size_t rows)
+{
+    const uint64_t *end = bfv->secret_rows + rows * bfv->n;
+    em_wipe(bfv->secret_tile, (end - bfv->secret_tile) * sizeof *end);
+    em_wipe_stack();
+}
 
 #endif
