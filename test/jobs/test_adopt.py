@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from environments import EMPICH, adopt, info_on, snapshot
+from environments import EMPICH, OVER_TCP, adopt, info_on, snapshot
 from exchanging import PHRASE, SOURCES, assert_sealed, call, tapped
-from harness import ROOT, STAGE, STOCK, Cluster, make
+from harness import ROOT, STAGE, STOCK, Cluster
 
 NO_BYTECODE = {"PYTHONDONTWRITEBYTECODE": 1}
 LIBRARY = "lib/libmpi.so.12.5.2"
@@ -150,9 +150,20 @@ def test_undo_keeps_what_a_package_manager_has_done(env, repeated):
     assert ((env / "bin/mpicc").read_text(), own.read_text()) == ("newer", "the user's own script")
 
 
-@pytest.mark.parametrize("stride", [11, pytest.param(1, marks=pytest.mark.full)])
+def test_a_file_that_was_saved_just_before_an_interruption_stays_away(env):
+    adopt(env)
+    (env / LIBRARY).unlink()
+    record = env / ".empich/record.json"
+    record.write_text(record.read_text().replace("true", "false"))
+    adopt(env)
+    assert (env / LIBRARY).samefile(STAGE / "lib/libmpi.so.12")
+
+
+EVERY_STEP = [pytest.param(f, 1, marks=pytest.mark.full) for f in ("signal=KILL", "error=EIO")]
+
+
 @pytest.mark.parametrize("undoing", [False, True], ids=["adopt", "undo"])
-@pytest.mark.parametrize("fault", ["signal=KILL", "error=EIO"])
+@pytest.mark.parametrize(("fault", "stride"), [("signal=KILL", 11), *EVERY_STEP])
 def test_it_may_stop_at_any_step(env, undoing, fault, stride):
     before = snapshot(env, contents=False)
     seen = set()
@@ -269,8 +280,9 @@ def test_a_record_of_format_1_and_damaged_ones(tmp_path):
 
 def test_another_installation_and_its_loss(env, tmp_path):
     before = snapshot(env)
-    make("install", f"prefix={tmp_path}/other")
+    call(ROOT / "maint/copy-stage", STAGE, tmp_path / "other")
     adopt(env)
+    assert "is an adopted environment" in call(ROOT / "maint/copy-stage", STAGE, env, check=False)
     call("sh", "-c", 'umask 077; "$0" adopt "$1"', tmp_path / "other/bin/empich", env)
     assert (env / "bin/mpiexec").resolve() == tmp_path / "other/bin/mpiexec.hydra"
     assert (env / ".empich/guards/empich.pth").stat().st_mode & 0o44 == env.stat().st_mode & 0o44
@@ -286,7 +298,7 @@ def test_a_venv_with_the_mpich_wheel(tmp_path):
     call(sys.executable, "-m", "venv", "--without-pip", env)
     pip = sys.executable, "-m", "pip", "--python", python, "install", "--no-compile"
     call(*pip, "mpich==5.0.2", "mpi4py==4.1.1", env=NO_BYTECODE)
-    assert PHRASE in tapped(python, "-B", script, prefix=env, env={"UCX_TLS": "tcp"})[1]
+    assert PHRASE in tapped(python, "-B", script, prefix=env, env=OVER_TCP)[1]
 
     assert "warning" not in adopt(env)
     assert_sealed(python, "-B", script, prefix=env)

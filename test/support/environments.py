@@ -12,6 +12,8 @@ from exchanging import call
 from harness import STAGE
 
 EMPICH = STAGE / "bin/empich"
+# Makes the MPICH of conda-forge or the wheel use sockets, which a wiretap sees.
+OVER_TCP = {"MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp"}
 
 
 def snapshot(folder, contents=True):

@@ -64,7 +64,7 @@ static int adopt(const em_environment *environment, em_record *record, em_error 
     if (strcmp(installation, environment->root) == 0)
         return em_fail(error, "%s is this installation itself, and needs no adopting",
                        installation);
-    json_object *plan = em_plan_links(environment, installation);
+    json_object *plan = em_plan_links(environment, installation, !record->is_finished);
     int failed = check(environment, installation, plan, error) ||
                  em_change_adopt(record, installation, plan, error);
     json_object_put(plan);

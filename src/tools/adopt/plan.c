@@ -95,13 +95,17 @@ static void add_guards(json_object *plan, const em_environment *environment)
     }
 }
 
-json_object *em_plan_links(const em_environment *environment, const char *installation)
+json_object *em_plan_links(const em_environment *environment, const char *installation,
+                           bool was_interrupted)
 {
     json_object *plan = json_object_new_object();
     add_guards(plan, environment);
     for (size_t i = 0; i < sizeof lent / sizeof *lent; i++)
         add_matches(plan, installation, lent[i], NULL);
-    for (size_t i = 0; i < sizeof displaced / sizeof *displaced; i++)
+    for (size_t i = 0; i < sizeof displaced / sizeof *displaced; i++) {
         add_matches(plan, ".", displaced[i].pattern, displaced[i].target);
+        if (was_interrupted) /* perhaps between saving a file and making its link */
+            add_matches(plan, EM_SAVED, displaced[i].pattern, displaced[i].target);
+    }
     return plan;
 }

@@ -31,7 +31,7 @@ static const struct {
 
 static verdict judge_links(const em_environment *environment, em_findings findings, em_error *error)
 {
-    json_object *plan = em_plan_links(environment, EM_INSTALLATION_LINK);
+    json_object *plan = em_plan_links(environment, EM_INSTALLATION_LINK, false);
     json_object_object_foreach(plan, path, target)
     {
         if (!em_link_leads_to(path, json_object_get_string(target)))
