@@ -6,7 +6,7 @@ import shutil
 import sys
 
 import pytest
-from environments import adopt, info_on, micromamba, snapshot
+from environments import OVER_TCP, adopt, info_on, micromamba, snapshot
 from exchanging import PHRASE, SOURCES, assert_sealed, call, tapped
 from harness import ROOT, STAGE, Cluster
 
@@ -25,7 +25,7 @@ def test_mpi4py_petsc4py_and_parallel_h5py(env, version):
     micromamba("create", env, f"mpich={version}", "mpi4py", "petsc4py", "h5py=*=mpi_mpich*")
     before = snapshot(env, contents=False)
     command = env / "bin/python", "-B", SOURCES / "science.py"
-    unadopted = {"LD_LIBRARY_PATH": STAGE / "lib", "UCX_TLS": "tcp"}
+    unadopted = OVER_TCP | {"LD_LIBRARY_PATH": STAGE / "lib"}
     assert PHRASE in tapped(*command, prefix=env, env=unadopted)[1]
 
     assert "warning" not in adopt(env)
@@ -70,6 +70,8 @@ def test_the_wrappers_with_condas_compilers(env, tmp_path):
             assert call(*command, "-o", tmp_path / "a.out", env=path) == ""
             assert_sealed(tmp_path / "a.out", prefix=prefix)
         adopt(env)
+    flags = call(env / "bin/mpicc", "-show-link-info", env=path).split()
+    assert call("gcc", SOURCES / "exchange.c", *flags, cwd=tmp_path, env=path) == ""
 
 
 def test_the_manuals_commands(cluster, env):
