@@ -168,7 +168,7 @@ def test_an_interrupted_command_leaves_nothing(folder, file_system):
     "text",
     [
         b"1 -2\t+3\n\n040",
-        b"\xef\xbb\xbf# age, in years\r\n1,-2,\r\n,,\r\n3; 40 # last\r\n",
+        b"\xef\xbb\xbf# age, in years\r\n1,-2.0\r\n,,\r\n3; 40 # last\r\n",
         b"1\r-2\r3\r40\r",
         "1\r\n-2\r\n3\r\n40\r\n".encode("utf-16"),
         "\ufeff1 -2 3 40".encode("utf-16-be"),
@@ -197,7 +197,10 @@ def test_mistakes_are_named(folder):
         ("1\r\n2\r\n2.5", "line 3: '2.5' is not a whole number"),
         ("age\n1", "line 1: 'age' is not a whole number"),
         ("0" * 50, "is not a whole number"),
-        ("1,,3", "a value is missing before '3'"),
+        ("1,,3", "line 1: a value is missing"),
+        ("1,2\n3,\n5,6", "line 2: a value is missing"),
+        (",2", "a value is missing"),
+        ("1\n#N/A\n3", "line 2: '#N/A' is not a whole number"),
         ("516097", "516097 is not from -516096 to 516096"),
         ("9" * 30, "is not from"),
     ):
@@ -211,6 +214,7 @@ def test_mistakes_are_named(folder):
         ("add --parameters parameters a absent -o out", "cannot open 'absent'"),
         ("add --parameters parameters a short -o out", "'a' has 5 ciphertexts and 'short' has 10"),
         ("add --parameters parameters a b -o absent/out", "cannot write 'absent/out'"),
+        ("add --parameters parameters a b -o -", "cannot go to standard output"),
         ("encrypt --parameters parameters values -o out", "needs --public-key"),
         ("decrypt --parameters parameters --secret-key secret-key a --count 99999", "holds only"),
         ("keygen --depth 2 --degree 8192 new", "not both"),

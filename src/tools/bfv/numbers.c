@@ -19,10 +19,8 @@ static void advance(em_numbers *numbers)
         int second = getc_unlocked(numbers->file) & 0xff;
         numbers->next = numbers->encoding == UTF_16_BIG ? first << 8 | second : second << 8 | first;
     }
-    if (previous == '\n' || (previous == '\r' && numbers->next != '\n')) {
+    if (previous == '\n' || (previous == '\r' && numbers->next != '\n'))
         numbers->line++;
-        numbers->commas = 1;
-    }
 }
 
 /* A broken mark leaves a character that is then refused. */
@@ -54,56 +52,84 @@ static bool is_comma(int c)
     return c == ',' || c == ';';
 }
 
+static bool is_line_end(int c)
+{
+    return c == '\n' || c == '\r' || c == EOF;
+}
+
 static bool ends_word(int c)
 {
-    return c == EOF || c == '#' || is_comma(c) || c == ' ' || (c >= '\t' && c <= '\r');
+    return is_line_end(c) || is_comma(c) || c == ' ' || (c >= '\t' && c <= '\r');
 }
 
-static void skip_to_word(em_numbers *numbers)
+/* Stops at a word or the line's end, and returns the number of commas, up to 2. */
+static int skip_gap(em_numbers *numbers)
 {
-    for (bool comment = false; numbers->next != EOF; advance(numbers)) {
-        int c = numbers->next;
-        comment = c == '#' || (comment && c != '\n' && c != '\r');
-        if (!comment && !ends_word(c))
-            return;
-        numbers->commas += is_comma(c) && numbers->commas < 2;
-    }
+    int commas = 0;
+    for (; ends_word(numbers->next) && !is_line_end(numbers->next); advance(numbers))
+        commas += is_comma(numbers->next) && commas < 2;
+    return commas;
 }
 
-static int read_number(em_numbers *numbers, int64_t *value, em_error *error)
+static void read_word(em_numbers *numbers, char word[LONGEST_WORD + 1])
 {
-    char word[LONGEST_WORD + 1], *end = NULL;
     size_t length = 0;
-    for (; !ends_word(numbers->next) && length < LONGEST_WORD; advance(numbers))
-        word[length++] =
-            (char)(numbers->next < 0x80 && isprint(numbers->next) ? numbers->next : '?');
+    for (; !ends_word(numbers->next) && length < LONGEST_WORD; advance(numbers)) {
+        int c = numbers->next;
+        word[length++] = (char)(c < 0x80 && isprint(c) ? c : '?');
+    }
     word[length] = '\0';
+}
+
+static int convert(const em_numbers *numbers, const char *word, int64_t *value, em_error *error)
+{
+    char *end = NULL;
     *value = strtoll(word, &end, 10);
-    if (*end || !ends_word(numbers->next))
+    if (end == word || (*end && strcmp(end, ".0") != 0) || !ends_word(numbers->next))
         return em_fail(error,
                        "'%s' is not a whole number. Give only integers such as -12, and start "
-                       "other lines with #",
+                       "other lines with '# '",
                        word);
-    if (numbers->commas > 1)
-        return em_fail(error, "a value is missing before '%s'. Fill it in", word);
     if (*value < numbers->least || *value > numbers->greatest)
         return em_fail(error,
                        "%s is not from %" PRId64 " to %" PRId64 ". %s --unsigned, or make keys "
                        "with more --plain-bits",
                        word, numbers->least, numbers->greatest,
                        numbers->least < 0 ? "Give" : "Leave out");
-    numbers->commas = 0;
+    return 0;
+}
+
+/* Returns 1 for a value, 0 at the end of a line, or -1. An empty cell is refused, since every later
+ * value would land in the wrong slot. A spreadsheet's #N/A is no comment for the same reason. */
+static int read_item(em_numbers *numbers, int64_t *value, em_error *error)
+{
+    char word[LONGEST_WORD + 1];
+    int commas = skip_gap(numbers);
+    read_word(numbers, word);
+    bool is_value = *word && strcmp(word, "#") != 0;
+    bool between_values = is_value && numbers->line_has_value;
+    if (commas > between_values && (is_value || numbers->line_has_value))
+        return em_fail(error, "a value is missing beside a comma. Fill it in, or remove the comma");
+    numbers->line_has_value = is_value;
+    if (is_value)
+        return convert(numbers, word, value, error) == 0 ? 1 : -1;
+    while (!is_line_end(numbers->next))
+        advance(numbers);
+    if (numbers->next != EOF)
+        advance(numbers);
     return 0;
 }
 
 int64_t em_numbers_read(em_numbers *numbers, int64_t *values, int64_t most, em_error *error)
 {
     int64_t count = 0;
-    for (skip_to_word(numbers); count < most && numbers->next != EOF; skip_to_word(numbers)) {
+    while (count < most && numbers->next != EOF) {
         em_error cause;
-        if (read_number(numbers, &values[count++], &cause) != 0)
+        int found = read_item(numbers, &values[count], &cause);
+        if (found < 0)
             return em_fail(error, "'%s', line %" PRId64 ": %s", numbers->path, numbers->line,
                            cause.text);
+        count += found;
     }
     numbers->taken += count;
     if (ferror(numbers->file))

@@ -1,5 +1,5 @@
 /* Whole numbers in a text file of any length. Blanks, line ends, commas or semicolons part them,
- * and # starts a comment. Functions that take an `error` return -1 with the cause. */
+ * and a lone # starts a comment. Functions that take an `error` return -1 with the cause. */
 #ifndef EM_TOOLS_BFV_NUMBERS_H
 #define EM_TOOLS_BFV_NUMBERS_H
 
@@ -15,8 +15,8 @@ typedef struct {
 
     FILE *file;
     int encoding;
-    int next;   /* the character that is to be looked at */
-    int commas; /* since the last number, counting the start of the line as one */
+    int next; /* the character that is to be looked at */
+    bool line_has_value;
     int64_t line, taken;
 } em_numbers;
 
