@@ -15,7 +15,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from mpi4py import MPI
@@ -72,7 +72,7 @@ class Context:
         plain_modulus: int = 0,
         parameters: _Path = None,
         layout: str = "auto",
-        compression: str = "zstd",
+        compression: str | None = None,
         signed: bool = True,
     ) -> None:
         self.comm = comm
@@ -92,8 +92,9 @@ class Context:
             sizes = np.array(prime_bits, np.intc)
             recipe = [_exactly(ctypes.c_int, degree), ctypes.c_int(len(sizes)), _address(sizes)]
             name, recipe = "init_custom", [*recipe, _exactly(ctypes.c_int64, plain_modulus), bits]
-        values = "signed" if signed else "unsigned"
-        info = MPI.Info.Create({"layout": layout, "compression": compression, "values": values})
+        info = MPI.Info.Create({"layout": layout, "values": "signed" if signed else "unsigned"})
+        if compression is not None:
+            info["compression"] = compression
         try:
             self._handle = self._make(name, Handle(comm.handle), *recipe, Handle(info.handle))
         finally:
@@ -221,9 +222,12 @@ class Vector:
         context = self.context
         if isinstance(other, Vector):
             return context._vector(name, self._handle, other._handle)
-        if not context.comm.bcast(isinstance(other, int | np.integer)):
+        try:
+            scalar = operator.index(cast(int, other)) % context.plain_modulus
+        except TypeError:
+            scalar = None
+        if (scalar := context.comm.bcast(scalar)) is None:
             return context._with_values(f"{name}_plain", self._handle, other)
-        scalar = int(other) % context.plain_modulus if isinstance(other, int | np.integer) else 0
         return context._vector(f"{name}_scalar", self._handle, ctypes.c_int64(scalar))
 
     def __add__(self, other: "Vector | ArrayLike | None") -> "Vector":

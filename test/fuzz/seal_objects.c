@@ -6,7 +6,8 @@
 
 enum { DEGREE = 4, PRIMES = 3, PAIR_WORDS = 2 * PRIMES * DEGREE, DATA_WORDS = 4 * DEGREE };
 
-static const em_seal_format format = {{DEGREE, 17, PRIMES, {97, 0xfffffffffffc001, 193}}, {4, 0}};
+static const em_seal_format format = {{DEGREE, 17, PRIMES, {97, 0xfffffffffffc001, 193}},
+                                      .version = {4, 0}};
 static const em_bfv_parameters *const parameters = &format.parameters;
 static em_seal_reader *reader;
 

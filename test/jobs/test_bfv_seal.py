@@ -40,8 +40,8 @@ def test_we_use_what_seal_made(tmp_path, compression, seeded):
     assert np.array_equal(seal.decrypt(seal.read("product")), seal.centred(a * b))
     bfv(tmp_path, "add", *named(), "a", "b", "-o", "sum")
     assert np.array_equal(seal.decrypt(seal.read("sum")), seal.centred(a + b))
-    # Before 4.4, SEAL refuses files of any other 4.x.
-    assert (tmp_path / "sum").read_bytes()[3:5] == (tmp_path / "parameters").read_bytes()[3:5]
+    # The owner's SEAL may read no other version or compression.
+    assert (tmp_path / "sum").read_bytes()[3:6] == (tmp_path / "parameters").read_bytes()[3:6]
 
 
 @pytest.mark.parametrize("compression", COMPRESSIONS)
@@ -191,12 +191,16 @@ def test_bad_ciphertexts_are_refused_and_leave_no_output(seal, tmp_path):
         assert set(seal.folder.iterdir()) == before
 
 
-def test_a_flipped_bit_in_our_own_file_is_found(seal):
-    bfv(seal.folder, "add", *named(), "good", "good", "-o", "ours")
+@pytest.mark.parametrize("compression", COMPRESSIONS)
+def test_a_flipped_bit_is_found(seal, compression):
+    bfv(seal.folder, "add", *named(), "--compression", compression, "good", "good", "-o", "ours")
     data = (seal.folder / "ours").read_bytes()
-    for at in range(100, len(data), len(data) // 5):
+    assert COMPRESSIONS[data[5]] == compression
+    # With no checksum, only damage to the first polynomial is sure to show.
+    end = len(data) // 2 if compression == "none" else len(data)
+    for at in range(1001, end, len(data) // 4):
         (seal.folder / "bad").write_bytes(flipped(data, at))
-        bfv(seal.folder, "decrypt", *named("secret-key"), "bad", check="'bad' ")
+        bfv(seal.folder, "decrypt", *named("secret-key"), "bad", check="is damaged")
 
 
 def parameters(scheme=1, degree=4096, primes=(68719403009, 68719230977), plain_modulus=65537):

@@ -53,7 +53,8 @@ static int make_context(em_bfv_job *job)
     MPI_Info info = MPI_INFO_NULL;
     MPI_Info_create(&info);
     MPI_Info_set(info, "layout", options->split ? "split" : "auto");
-    MPI_Info_set(info, "compression", options->compression);
+    if (options->compression)
+        MPI_Info_set(info, "compression", options->compression);
     MPI_Info_set(info, "values", options->is_unsigned ? "unsigned" : "signed");
     int code = MPI_SUCCESS;
     if (options->parameters)

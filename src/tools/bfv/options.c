@@ -36,7 +36,7 @@ static const char usage[] =
     "  --split             share each ciphertext and the keys among the ranks\n"
     "Others:\n"
     "  -o, --output FILE   appears once complete; never replaces a key or an input\n"
-    "  --compression NAME  zstd (default), zlib or none\n"
+    "  --compression NAME  zstd, zlib or none (default: as the parameters' file, or zstd)\n"
     "  -q, --quiet         show no progress\n"
     "  -h, --help          show this text\n\n"
     "Never let whoever computed a file learn whether it could be decrypted.\n";
@@ -178,8 +178,7 @@ static void check_given(const em_bfv_options *options, const bool *given)
 
 void em_bfv_read_options(int argc, char **argv, em_bfv_options *options)
 {
-    *options = (em_bfv_options){
-        .compression = "zstd", .depth = DEFAULT_DEPTH, .plain_bits = DEFAULT_PLAIN_BITS};
+    *options = (em_bfv_options){.depth = DEFAULT_DEPTH, .plain_bits = DEFAULT_PLAIN_BITS};
     bool given[CHAR_MAX] = {false};
     for (int code = 0; (code = getopt_long(argc, argv, ":o:qh", known, NULL)) != -1;) {
         apply_option(options, code, argv);
@@ -197,6 +196,11 @@ void em_bfv_read_options(int argc, char **argv, em_bfv_options *options)
     for (int i = 1; i < argc; i++)
         if (!*argv[i])
             em_cli_refuse(COMMAND, "a file's name is empty");
+    if (options->output && strcmp(options->output, "-") == 0) {
+        if (options->action != EM_DECRYPT)
+            em_cli_refuse(COMMAND, "ciphertexts cannot go to standard output. Give -o a file");
+        options->output = NULL;
+    }
     options->split = given['s'];
     options->is_unsigned = given['u'];
     options->noise_budget = given['N'];

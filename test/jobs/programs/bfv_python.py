@@ -32,7 +32,7 @@ with Context(WORLD, degree=4096, plain_modulus=65537) as owner:
     expect(2 - 3 * a - a, 2 - 4 * x)
     expect(first(x) * a + first(x.tolist()), x * x + x)
     expect(a - first(np.abs(x).astype(np.uint8)), x - np.abs(x))
-    expect(a * first(np.int8(-2)) + 65537**5, -2 * x)
+    expect(a * first(np.int8(-2)) + 65537**5 + np.array(1), 1 - 2 * x)
     total = first(np.ones(3, int)) @ a
     expect(total, x.sum(axis=0))
     assert total.is_split and 0 < (a * a).noise_budget() < a.noise_budget()

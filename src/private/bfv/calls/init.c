@@ -34,7 +34,8 @@ static void read_info(em_session *session, MPI_Info info)
     static const char *const ranges[] = {"unsigned", "signed", NULL};
     em_session_settings *settings = &session->settings;
     settings->layout = read_choice(session, info, "layout", layouts, EM_LAYOUT_AUTO);
-    settings->compression = read_choice(session, info, "compression", compressions, EM_SEAL_ZSTD);
+    settings->format.compression =
+        read_choice(session, info, "compression", compressions, settings->format.compression);
     settings->centred = read_choice(session, info, "values", ranges, true);
 }
 
@@ -77,6 +78,7 @@ static void make_parameters(em_session *session, const recipe *wanted)
     if (result != 0)
         em_session_fail(session, MPI_ERR_ARG, "%s", error.text);
     session->settings.format.version = EM_SEAL_COMMON_VERSION;
+    session->settings.format.compression = EM_SEAL_ZSTD;
 }
 
 static int init(const char *call, MPI_Comm comm, const recipe *wanted, MPI_Info info,
@@ -95,11 +97,11 @@ static int init(const char *call, MPI_Comm comm, const recipe *wanted, MPI_Info 
         return em_raise(comm, call, MPI_ERR_NO_MEM, &(em_error){"out of memory"});
 
     if (em_session_needs(session, bfv, "bfv") && em_session_is_first(session)) {
-        read_info(session, info);
         if (wanted->from_file)
             load_parameters(session, wanted->path);
         else
             make_parameters(session, wanted);
+        read_info(session, info);
     }
     if (em_session_start(session) && bfv) {
         *bfv = session;

@@ -61,7 +61,8 @@ bool em_key_output_open(em_session *session, em_key_output *output, const char *
         return false;
     }
     output->sink.fd = output->draft.fd;
-    output->writer = em_seal_writer_create(secret ? EM_SEAL_NONE : session->settings.compression);
+    output->writer =
+        em_seal_writer_create(secret ? EM_SEAL_NONE : session->settings.format.compression);
     return em_session_allocated(session, output->writer);
 }
 

@@ -17,7 +17,6 @@ typedef enum { EM_LAYOUT_AUTO, EM_LAYOUT_WHOLE, EM_LAYOUT_SPLIT } em_layout;
 typedef struct {
     em_seal_format format;
     em_layout layout;
-    em_seal_compression compression;
     bool centred;
 } em_session_settings;
 

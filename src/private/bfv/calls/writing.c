@@ -39,7 +39,7 @@ static void prepare(output *file, const char *path)
 {
     em_session *session = file->session;
     em_error error;
-    file->writer = em_seal_writer_create(session->settings.compression);
+    file->writer = em_seal_writer_create(session->settings.format.compression);
     file->record = malloc(em_seal_most_ciphertext_bytes(session->parameters));
     em_session_allocated(session, file->writer);
     em_session_allocated(session, file->record);

@@ -17,7 +17,7 @@ static uint64_t take_header(em_seal_reader *reader)
     em_seal_take(reader, bytes, sizeof bytes);
     em_seal_header header = em_seal_header_decode(bytes);
     if (!em_seal_has_magic(bytes) || header.compression != EM_SEAL_NONE ||
-        header.version.major != em_seal_entered_version(reader).major)
+        header.version.major != em_seal_entered(reader).version.major)
         em_seal_refuse_as_damaged(reader, "a header inside it is wrong");
     return header.size - sizeof bytes;
 }
@@ -72,7 +72,8 @@ void em_seal_load_parameters(em_seal_reader *reader, em_seal_format *format)
 {
     static const char *const schemes[] = {"no scheme", "BFV", "CKKS", "BGV"};
     em_seal_enter(reader, EM_SEAL_PARAMETERS);
-    *format = (em_seal_format){.version = em_seal_entered_version(reader)};
+    em_seal_header header = em_seal_entered(reader);
+    *format = (em_seal_format){.version = header.version, .compression = header.compression};
     em_bfv_parameters *parameters = &format->parameters;
     uint64_t scheme = em_seal_take_word(reader, 1);
     if (scheme != EM_SEAL_BFV)
@@ -137,7 +138,7 @@ static em_seal_shape take_shape(em_seal_reader *reader, const em_bfv_parameters 
     expect_word(reader, parameters->degree);
     expect_word(reader, shape.primes);
     expect_word(reader, EM_SEAL_SCALE);
-    if (em_seal_entered_version(reader).major >= 4)
+    if (em_seal_entered(reader).version.major >= 4)
         expect_word(reader, 1);
     return shape;
 }
@@ -161,7 +162,7 @@ static em_seal_shape load_pair(em_seal_reader *reader, const em_bfv_parameters *
 {
     em_seal_enter(reader, is_key ? EM_SEAL_PUBLIC_KEY : EM_SEAL_CIPHERTEXT);
     em_seal_shape shape = take_shape(reader, parameters, is_key);
-    em_seal_limit(reader, em_seal_pair_bytes(parameters, em_seal_entered_version(reader), shape));
+    em_seal_limit(reader, em_seal_pair_bytes(parameters, em_seal_entered(reader).version, shape));
     take_pair(reader, parameters, &shape, first, second);
     em_seal_leave(reader);
     return shape;
@@ -182,7 +183,7 @@ void em_seal_load_relin_digit(em_seal_reader *reader, const em_bfv_parameters *p
         em_seal_enter(reader, EM_SEAL_RELIN_KEYS);
         expect_key_id(reader, parameters);
         em_seal_limit(reader,
-                      em_seal_relin_keys_bytes(parameters, em_seal_entered_version(reader), false));
+                      em_seal_relin_keys_bytes(parameters, em_seal_entered(reader).version, false));
         expect_word(reader, 1);
         expect_word(reader, digits);
     }
@@ -190,7 +191,7 @@ void em_seal_load_relin_digit(em_seal_reader *reader, const em_bfv_parameters *p
     em_seal_shape shape = take_shape(reader, parameters, true);
     take_pair(reader, parameters, &shape, public_key,
               public_key + em_bfv_secret_key_words(parameters));
-    if (bytes != em_seal_pair_bytes(parameters, em_seal_entered_version(reader), shape))
+    if (bytes != em_seal_pair_bytes(parameters, em_seal_entered(reader).version, shape))
         em_seal_refuse_as_damaged(reader, WRONG_SIZES);
     if (digit + 1 == digits)
         em_seal_leave(reader);

@@ -23,9 +23,11 @@
 /* SEAL 4.0 to 4.3 each load their own version and 3.x, but no other 4.x. So this suits them all. */
 #define EM_SEAL_COMMON_VERSION ((em_seal_version){3, 7})
 
+/* Files are written as the parameters' file was, so that the SEAL which wrote it can read them. */
 typedef struct {
     em_bfv_parameters parameters;
-    em_seal_version version; /* to write */
+    em_seal_version version;
+    em_seal_compression compression;
 } em_seal_format;
 
 typedef struct {

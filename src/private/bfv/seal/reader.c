@@ -187,9 +187,9 @@ void em_seal_limit(em_seal_reader *reader, uint64_t most_bytes)
                        reader->header.size, em_seal_most_stored(most_bytes));
 }
 
-em_seal_version em_seal_entered_version(const em_seal_reader *reader)
+em_seal_header em_seal_entered(const em_seal_reader *reader)
 {
-    return reader->header.version;
+    return reader->header;
 }
 
 void em_seal_take(em_seal_reader *reader, void *out, size_t size)

@@ -49,7 +49,7 @@ void em_seal_enter(em_seal_reader *reader, em_seal_kind wanted);
 /* Refuses the entered object if it takes more room than a body of `most_bytes` can. */
 void em_seal_limit(em_seal_reader *reader, uint64_t most_bytes);
 
-em_seal_version em_seal_entered_version(const em_seal_reader *reader);
+em_seal_header em_seal_entered(const em_seal_reader *reader);
 
 void em_seal_take(em_seal_reader *reader, void *out, size_t size);
 uint64_t em_seal_take_word(em_seal_reader *reader, size_t size);

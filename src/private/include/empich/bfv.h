@@ -22,7 +22,8 @@ typedef struct EMPICH_Bfv_output *EMPICH_Bfv_writer;
  *
  *   info key      values, the default first
  *   layout        auto (whole if a vector has a ciphertext for each rank), whole, split
- *   compression   zstd, zlib, none: of the files that are written
+ *   compression   zstd, zlib, none: of what is written. Parameters from a file make
+ *                 that file's the default
  *   values        signed (from -t/2 to t/2), unsigned (from 0 to t - 1)
  */
 
