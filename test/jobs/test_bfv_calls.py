@@ -61,6 +61,6 @@ def test_the_page_s_programs_run(tmp_path):
 
 
 def test_encrypted_digits_get_the_answers_of_the_network_in_the_clear():
-    shown = call(ROOT / "maint/demo-bfv", timeout=900)
+    shown = call(ROOT / "maint/demo", "bfv", timeout=900)
     assert "decrypted 50000 scores" in shown and "\n0 differ from" in shown
     assert float(re.search(r"It reads ([\d.]+)%", shown)[1]) > 95
