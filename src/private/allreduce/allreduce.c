@@ -5,9 +5,11 @@
 
 #include "private/allreduce/exchange.h"
 #include "private/allreduce/plan.h"
+#include "private/allreduce/real_extremes.h"
 #include "private/errors.h"
 #include "private/federation/background.h"
 #include "private/federation/call.h"
+#include "private/shares/extremum.h"
 
 /* What a party of several ranks needs for its own two collectives. */
 typedef struct {
@@ -44,11 +46,17 @@ static int start_reducing(const em_federation *federation, void *argument, MPI_R
 {
     const division *parts = argument;
     const em_allreduce_plan *plan = parts->plan;
-    if (plan->terms.lanes == 1)
-        return MPI_Ireduce_c(plan->own, parts->part, (MPI_Count)plan->count, plan->party_type,
-                             plan->op, federation->holders[0], federation->comm, request);
-    return MPI_Ireduce_scatter_c(plan->own, parts->part, parts->counts, plan->party_type, plan->op,
-                                 federation->comm, request);
+    MPI_Op op = plan->op;
+    if (plan->is_extremum && plan->type->kind == EM_VALUE_REAL)
+        MPI_Op_create_c(op == MPI_MIN ? em_real_minimum : em_real_maximum, true, &op);
+    int code = plan->terms.lanes == 1
+                   ? MPI_Ireduce_c(plan->own, parts->part, (MPI_Count)plan->count, plan->party_type,
+                                   op, federation->holders[0], federation->comm, request)
+                   : MPI_Ireduce_scatter_c(plan->own, parts->part, parts->counts, plan->party_type,
+                                           op, federation->comm, request);
+    if (op != plan->op)
+        MPI_Op_free(&op);
+    return code;
 }
 
 static int start_sharing(const em_federation *federation, void *argument, MPI_Request *request)
@@ -79,8 +87,11 @@ static uint64_t run_between_parties(em_federation *federation, const division *p
         return 0;
     const void *own = federation->ranks > 1 ? parts->part : plan->own;
     void *result = (char *)plan->result + em_allreduce_part_start(plan, lane) * plan->size;
-    outliers = em_exchange_masked(federation, &plan->encoding, own, result,
-                                  count_of_part(plan, lane), outliers);
+    size_t count = count_of_part(plan, lane);
+    if (plan->is_extremum)
+        em_shares_extremum(federation, own, result, count, plan->type, plan->op == MPI_MAX);
+    else
+        outliers = em_exchange_masked(federation, &plan->encoding, own, result, count, outliers);
     return lane == 0 ? outliers : 0;
 }
 

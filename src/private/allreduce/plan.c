@@ -1,6 +1,7 @@
 #include "private/allreduce/plan.h"
 
 #include "base/bytes.h"
+#include "private/shares/extremum.h"
 
 /* A further lane is worth its messages from this many bytes. It is part of the protocol. */
 #define BYTES_PER_LANE 65536
@@ -21,6 +22,8 @@ static const struct operation {
     {"MPI_LAND", MPI_LAND, INTEGERS | KIND(LOGICAL)},
     {"MPI_LOR", MPI_LOR, INTEGERS | KIND(LOGICAL)},
     {"MPI_LXOR", MPI_LXOR, INTEGERS | KIND(LOGICAL)},
+    {"MPI_MIN", MPI_MIN, INTEGERS | KIND(REAL)},
+    {"MPI_MAX", MPI_MAX, INTEGERS | KIND(REAL)},
 };
 
 static const struct operation *find_operation(MPI_Op op)
@@ -137,9 +140,15 @@ int em_allreduce_make_plan(em_allreduce_plan *plan, const void *sendbuf, void *r
         .type = value_type,
         .party_type = party_type_of(value_type, size),
         .op = op,
+        .is_extremum = op == MPI_MIN || op == MPI_MAX,
     };
     error_class = check_buffers(plan, error);
-    return error_class != MPI_SUCCESS ? error_class : choose_encoding(plan, federation, error);
+    if (error_class != MPI_SUCCESS)
+        return error_class;
+    if (plan->is_extremum)
+        return em_shares_extremum_prepare(federation, &plan->terms, error) ? MPI_ERR_ARG
+                                                                           : MPI_SUCCESS;
+    return choose_encoding(plan, federation, error);
 }
 
 size_t em_allreduce_part_start(const em_allreduce_plan *plan, int lane)

@@ -15,7 +15,8 @@ typedef struct {
     const em_value_type *type;
     MPI_Datatype party_type; /* of one value, for the reduction among a party's ranks */
     MPI_Op op;
-    em_encoding encoding; /* unless `op` is MPI_MIN or MPI_MAX */
+    bool is_extremum;     /* MIN and MAX go by secret sharing */
+    em_encoding encoding; /* for the others */
 } em_allreduce_plan;
 
 /* Returns MPI_SUCCESS, or the class of the error that it has described. */
