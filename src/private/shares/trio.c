@@ -7,10 +7,10 @@
 #include "base/text.h"
 #include "private/shares/store.h"
 
-enum { DEFAULT_FRACTION = 16, MOST_FRACTION = 30 };
+enum { DEFAULT_FRACTION = 16, MOST_FRACTION = 30, DEFAULT_BATCHES = 16 };
 
 typedef struct {
-    int members[3], fraction;
+    int members[3], fraction, batches;
 } settings;
 
 static bool read_info(const em_federation *federation, const char *key,
@@ -19,6 +19,17 @@ static bool read_info(const em_federation *federation, const char *key,
     int room = MPI_MAX_INFO_VAL + 1, is_set = 0;
     MPI_Info_get_string(federation->info, key, &room, value, &is_set);
     return is_set;
+}
+
+static int read_number(const em_federation *federation, const char *key, int most, int *number,
+                       em_error *error)
+{
+    char value[MPI_MAX_INFO_VAL + 1];
+    if (read_info(federation, key, value) &&
+        (!em_text_number(value, strlen(value), most, number) || *number == 0))
+        return em_fail(error, "the info key '%s' must be from 1 to %d, not '%.64s'", key, most,
+                       value);
+    return 0;
 }
 
 /* Places follow the parties' numbers, so the order of the names does not matter. */
@@ -47,19 +58,16 @@ static int parse_members(const em_federation *federation, char *names, int membe
 static int read_settings(const em_federation *federation, settings *chosen, em_error *error)
 {
     char value[MPI_MAX_INFO_VAL + 1];
-    *chosen = (settings){{0, 1, 2}, DEFAULT_FRACTION};
+    *chosen = (settings){{0, 1, 2}, DEFAULT_FRACTION, DEFAULT_BATCHES};
     if (federation->parties < 3)
         return em_fail(error, "secret sharing needs three parties or more, and the roster has %d",
                        federation->parties);
     if (read_info(federation, "computing", value) &&
         parse_members(federation, value, chosen->members, error))
         return -1;
-    if (read_info(federation, "fraction_bits", value) &&
-        (!em_text_number(value, strlen(value), MOST_FRACTION, &chosen->fraction) ||
-         chosen->fraction == 0))
-        return em_fail(error, "the info key 'fraction_bits' must be from 1 to %d, not '%.64s'",
-                       MOST_FRACTION, value);
-    return 0;
+    if (read_number(federation, "fraction_bits", MOST_FRACTION, &chosen->fraction, error))
+        return -1;
+    return read_number(federation, "batches", EM_TRIO_MOST_BATCHES, &chosen->batches, error);
 }
 
 static em_trio *create(em_federation *federation, const settings *chosen, int lane, int lanes)
@@ -79,6 +87,7 @@ static em_trio *create(em_federation *federation, const settings *chosen, int la
     trio->lane = lane;
     trio->lanes = lanes;
     trio->fraction = (unsigned)chosen->fraction;
+    trio->batches = (size_t)chosen->batches;
     em_hash(trio->history, chosen, sizeof *chosen, "", 0);
     return trio;
 }

@@ -18,6 +18,8 @@ enum { EM_OUTSIDE = -1 };
 /* What is sent at once, as a rule. */
 enum { EM_TRIO_WORDS = 8192 };
 
+enum { EM_TRIO_MOST_BATCHES = 1024 };
+
 typedef struct em_trio {
     em_federation *federation; /* NULL once it has been left */
     atomic_size_t holders;     /* the federation and each vector */
@@ -25,6 +27,7 @@ typedef struct em_trio {
     int place;                 /* this party's, or EM_OUTSIDE */
     int lane, lanes;           /* lane is -1 on a rank that holds none */
     unsigned fraction;         /* of fixed-point numbers */
+    size_t batches; /* under way at once: more hide a longer trip, and fewer stay in the cache */
 
     uint8_t history[EM_HASH_BYTES]; /* a digest of the settings and of every call so far */
     uint64_t vectors_made;

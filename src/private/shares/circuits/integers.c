@@ -92,12 +92,14 @@ static em_schedule *make_equal(void)
     return em_schedule_make(&n, same.bits, 1);
 }
 
-static em_schedule *make_less(void)
+static em_schedule *make_less(unsigned whole)
 {
     em_netlist n = {.inputs = 6 * BITS};
     em_node signs[3];
-    for (unsigned i = 0; i < 3; i++)
-        signs[i] = add(&n, input(2 * i * BITS, BITS), input((2 * i + 1) * BITS, BITS)).bits[SIGN];
+    for (unsigned i = 0; i < 3; i++) {
+        number u = input(2 * i * BITS, BITS), v = input((2 * i + 1) * BITS, BITS);
+        signs[i] = (whole >> i & 1 ? u : add(&n, u, v)).bits[SIGN];
+    }
     /* The difference can overflow only if the signs differ, and then the negative one is less. */
     em_node less = choose(&n, em_netlist_xor(&n, signs[0], signs[1]), signs[2], signs[0]);
     return em_schedule_make(&n, &less, 1);
@@ -142,7 +144,7 @@ static em_schedule *make(em_circuit_name name, unsigned bits, unsigned count)
     case EM_CIRCUIT_EQUAL:
         return make_equal();
     case EM_CIRCUIT_LESS:
-        return make_less();
+        return make_less(bits);
     default:
         return make_least(count, bits);
     }

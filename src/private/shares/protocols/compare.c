@@ -123,11 +123,26 @@ static combination difference(const em_task *task)
                          false};
 }
 
+/* Every party knows a public operand, so it needs no message and no adder. */
+static void feed_operand(em_batch *batch, field u, const em_share *operand, combination of)
+{
+    uint64_t *values = batch->trio->spare[0];
+    if (!operand->shape.is_public) {
+        feed_integer(batch, u, of);
+    } else if (batch->round == 0) {
+        const uint64_t *thirds = em_batch_pair(batch, operand).first;
+        em_words_mix(values, thirds, 3 * of.a_factor, thirds, 3 * of.b_factor, batch->count);
+        for (int c = EM_FIRST; c <= EM_SECOND; c++)
+            em_planes_slice(em_batch_slots(batch, u.slot, c), BITS, values, batch->count);
+    }
+}
+
 static bool feed_less(em_batch *batch)
 {
-    combination both = difference(batch->task);
-    feed_integer(batch, field_at(0, BITS), (combination){both.a_factor, 0, false});
-    feed_integer(batch, field_at(2, BITS), (combination){0, -both.b_factor, false});
+    const em_task *task = batch->task;
+    combination both = difference(task);
+    feed_operand(batch, field_at(0, BITS), task->a, (combination){both.a_factor, 0, false});
+    feed_operand(batch, field_at(2, BITS), task->b, (combination){0, -both.b_factor, false});
     return feed_integer(batch, field_at(4, BITS), both);
 }
 
@@ -154,9 +169,11 @@ static void run(em_task task, em_circuit_name name)
 
 void em_shares_less(em_share *result, const em_share *a, const em_share *b)
 {
-    run(
-        (em_task){
-            {feed_less, em_step_gates, convert_flags, em_step_reshare}, a, b, .result = result},
+    run((em_task){{feed_less, em_step_gates, convert_flags, em_step_reshare},
+                  a,
+                  b,
+                  .result = result,
+                  .bits = a->shape.is_public | b->shape.is_public << 1},
         EM_CIRCUIT_LESS);
 }
 

@@ -7,7 +7,7 @@
 #include "private/shares/zero_shares.h"
 
 /* A batch's slots should fit the second-level cache, and 64 of them one message. */
-enum { LINE_WORDS = 8, SLOTS_WORDS = 48 << 10, MOST_BLOCKS = EM_TRIO_WORDS / 64 };
+enum { LINE_WORDS = 8, SLOTS_WORDS = 64 << 10, MOST_BLOCKS = EM_TRIO_WORDS / 64 };
 
 /* Sets out[i] for each i below `count`. Whole cache lines become single vector instructions,
  * with none of the set-up that a loop of any length has. */

@@ -1,17 +1,18 @@
 #include "private/shares/protocols/task.h"
 
+#include <string.h>
+
 #include "base/bytes.h"
 #include "private/shares/store.h"
 
-/* More batches hide a longer round trip, and fewer stay in the cache. */
-enum { MOST_BATCHES = 16 };
-#define MOST_SCRATCH_WORDS ((size_t)2 << 20)
+/* Where a batch needs more than this, fewer are under way. */
+#define USUAL_SCRATCH_WORDS ((size_t)128 << 10)
 
 void em_batch_pace(const em_batch *batch, size_t words)
 {
     /* Any less, and parties that send in a ring could all wait here for each other. */
     size_t most = words > EM_TRIO_WORDS ? words : EM_TRIO_WORDS;
-    em_call_drain(batch->trio->federation, 2 * MOST_BATCHES * most * sizeof(uint64_t));
+    em_call_drain(batch->trio->federation, 2 * batch->trio->batches * most * sizeof(uint64_t));
 }
 
 /* Returns true if the batch is finished. */
@@ -32,8 +33,8 @@ void em_task_run(em_trio *trio, const em_task *task, size_t elements)
         return;
     size_t blocks = em_min_size(task->batch_blocks, em_blocks_of(elements));
     size_t each = blocks * EM_BLOCK_ELEMENTS, scratch_each = blocks * task->scratch_words;
-    size_t count = em_min_size((elements + each - 1) / each, MOST_BATCHES);
-    while (count > 1 && count * scratch_each > MOST_SCRATCH_WORDS)
+    size_t count = em_min_size((elements + each - 1) / each, trio->batches);
+    while (count > 1 && count * scratch_each > trio->batches * USUAL_SCRATCH_WORDS)
         count--;
     uint64_t *scratch = em_store_take(count * scratch_each);
     if (!scratch) {
@@ -41,9 +42,8 @@ void em_task_run(em_trio *trio, const em_task *task, size_t elements)
         return;
     }
 
-    em_batch batches[MOST_BATCHES];
-    for (size_t i = 0; i < MOST_BATCHES; i++)
-        batches[i].count = 0;
+    em_batch batches[EM_TRIO_MOST_BATCHES];
+    memset(batches, 0, count * sizeof *batches);
     size_t started = 0, finished = 0;
     for (size_t i = 0; finished < elements; i = (i + 1) % count) {
         if (em_call_has_failed(trio->federation))

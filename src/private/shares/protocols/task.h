@@ -30,7 +30,7 @@ struct em_task {
     const em_share *a, *b, *c;
     em_share *result;
     const em_schedule *schedule;
-    unsigned bits; /* to drop by truncation */
+    unsigned bits; /* to drop by truncation, or the parameter of a built-in circuit */
     void *details; /* a protocol's own */
 
     size_t batch_blocks;
