@@ -1,0 +1,166 @@
+"""What one party sees of a computation on shares, and what it costs."""
+
+import functools
+import struct
+import subprocess
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from harness import BUILD, ROOT, make, program
+from parties import Parties
+
+COUNT, SIDE = 16384, 64
+
+
+@functools.cache
+def viewer():
+    archives = "obj/plain/private.a", "obj/plain/core.a"
+    make(*archives)
+    rule = "libraries: ; @echo $(private_libs) $(core_libs)"
+    listed = subprocess.check_output(["make", "-s", "--eval", rule, "libraries"], cwd=BUILD)
+    words = [*archives, *listed.decode().split()]
+    wrapped = "em_call_receive", "em_keystream_read", "em_add_zero_shares"
+    flags = [f"-I{ROOT / 'src/private/include'}", *(f"-Wl,--wrap={name}" for name in wrapped)]
+    return program("shares_view", flags=flags + [w if w[0] == "-" else BUILD / w for w in words])
+
+
+def read_view(path):
+    """Maps (operation, what) to its list of arrays."""
+    data, at, view = path.read_bytes(), 0, defaultdict(list)
+    while at < len(data):
+        label, size = struct.unpack_from("<24sQ", data, at)
+        words = np.frombuffer(data, np.uint64, size // 8, at + 32)
+        view[tuple(label.rstrip(b"\0").decode().split())].append(words)
+        at += 32 + size
+    return view
+
+
+@functools.cache
+def watch(layouts, *settings, count=COUNT, run=0):
+    """Each party's list of its ranks' views. `run` only tells runs apart."""
+    sizes = f"count={count}", f"side={SIDE if count >= SIDE**2 else 1}"
+    with Parties(layouts) as parties:
+        parties.run(viewer(), "view", *sizes, *settings)
+        return [
+            [read_view(parties.folder / f"view.{party}.{rank}") for rank in range(ranks)]
+            for party, ranks in enumerate(layouts)
+        ]
+
+
+def is_uniform(words):
+    """Of the bytes at each position, and of the bits. Uniform words fail once in 10^12 tries."""
+    if len(words) == 0:
+        return True
+    octets = words.view(np.uint8).reshape(-1, 8)
+    counts = np.array([np.bincount(column, minlength=256) for column in octets.T])
+    ones = counts @ np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
+    spread = ((counts - len(words) / 256) ** 2).sum(axis=1) / (len(words) / 256)
+    return (
+        abs(ones - len(words) / 2).max() < 4.1 * len(words) ** 0.5
+        and abs(ones.sum() - 32 * len(words)) < 30 * len(words) ** 0.5
+        and (len(words) < 4096 or spread.max() < 480)
+    )
+
+
+def is_hidden(view, operation):
+    """Each message and component is uniform, and so are the sums and XORs of those that line up."""
+    got, held = view[operation, "got"], view[operation, "held"]
+    streams = [*got, *held]
+    if got:
+        streams.append(np.concatenate(got))
+    if held:
+        streams += [held[0] ^ held[1], held[0] + held[1], held[0] - held[1]]
+    if held and not operation.startswith("input") and len(held[0]) == COUNT:
+        operands = view["input", "held"] + view["input_bits", "held"]
+        streams += [own ^ operand for own in held for operand in operands]
+    return all(map(is_uniform, streams))
+
+
+def exposed(views):
+    """A party outside the trio gets only the parts of what is revealed to it."""
+    return {
+        operation
+        for ranks in views
+        for view in ranks
+        for operation in {operation for operation, _ in view}
+        if not is_hidden(view, operation)
+    }
+
+
+@pytest.mark.parametrize("layouts", [(1, 1, 1), (2, 2, 2, 2)], ids=str)
+def test_all_that_a_party_holds_and_receives_is_uniform(layouts):
+    views = watch(layouts)
+    assert all(len(ranks[0]["less", "got"]) >= 9 for ranks in views[:3])
+    assert exposed(views) == set()
+
+
+def test_it_is_not_without_the_zero_shares():
+    found = exposed(watch((1, 1, 1), "no_zero_shares=1"))
+    assert {"multiply", "and", "fixed", "less", "equal", "to_bits", "maximum"} <= found
+    assert "input" not in found
+
+
+def repeats(*runs):
+    """Whether a party draws some word twice, or all parties draw one."""
+    drawn = [
+        np.sort(
+            np.concatenate(
+                [
+                    words
+                    for views in runs
+                    for view in views[party]
+                    for (_, what), arrays in view.items()
+                    if what == "drew"
+                    for words in arrays
+                ]
+            )
+        )
+        for party in range(3)
+    ]
+    assert min(map(len, drawn)) > 10 * COUNT
+    together = np.sort(np.concatenate(drawn))
+    return any((each[1:] == each[:-1]).any() for each in drawn) or (
+        (together[2:] == together[:-2]).any()
+    )
+
+
+def test_no_randomness_repeats_across_operations_ranks_or_runs():
+    assert not repeats(watch((2, 2, 2, 2)), watch((2, 2, 2, 2), run=1))
+    assert repeats(watch((1, 1, 1), "no_progress=1"))
+
+
+def sent(view, operation):
+    return int(view[operation, "sent"][0][0])
+
+
+def test_a_product_costs_a_word_and_an_and_a_bit():
+    for (view,) in watch((1, 1, 1)):
+        assert 8 * COUNT <= sent(view, "multiply") <= 1.02 * 8 * COUNT
+        assert 8 * COUNT <= sent(view, "and") <= 1.02 * 8 * COUNT
+        assert 16 * COUNT <= sent(view, "fixed") <= 1.02 * 16 * COUNT
+
+
+@pytest.mark.parametrize("layouts", [(1, 1, 1), (2, 2, 2, 2)], ids=str)
+def test_dot_and_matrix_products_send_a_word_for_each_output(layouts):
+    for ranks in watch(layouts)[:3]:
+        for operation, outputs in ("dot", 1), ("matmul", SIDE**2):
+            assert sum(len(got) for view in ranks for got in view[operation, "got"]) == outputs
+
+
+def test_two_ranks_do_half_the_work_each():
+    for (alone,), pair in zip(watch((1, 1, 1)), watch((2, 2, 2, 2)), strict=False):
+        for operation in "multiply", "and", "fixed", "less", "to_bits":
+            for view in pair:
+                assert sent(view, operation) == pytest.approx(sent(alone, operation) / 2, rel=0.02)
+                drew = [sum(map(len, each[operation, "drew"])) for each in (view, alone)]
+                assert drew[0] == drew[1] / 2
+
+
+@pytest.mark.parametrize("count", [1, 2000])
+def test_the_rounds_do_not_depend_on_the_length(count):
+    """Place 1 receives in every round, and in truncation and in sharing a - b several times."""
+    (view,) = watch((1, 1, 1), count=count)[1]
+    rounds = {"input": 1, "multiply": 1, "and": 1, "select": 1, "dot": 1, "reveal": 1}
+    rounds |= {"fixed": 2 + 1, "equal": 9, "less": 11 + 2, "to_bits": 8, "from_flag": 2}
+    assert {operation: len(view[operation, "got"]) for operation in rounds} == rounds
