@@ -164,6 +164,25 @@ def test_an_interrupted_command_leaves_nothing(folder, file_system):
     assert set(folder.iterdir()) == before
 
 
+def test_an_interrupted_keygen_leaves_nothing(tmp_path):
+    """strace sends the signal as the third file is finished. There is no fifth."""
+    for file, left in (3, 0), (5, 1):
+        interrupt = "strace", "-o", "/dev/null", "-e", f"inject=fsync:signal=TERM:when={file}"
+        call(*interrupt, EMPICH, "bfv", "keygen", "keys", cwd=tmp_path, check=bool(left))
+        assert len(list(tmp_path.iterdir())) == left
+
+
+def test_every_seed_is_fresh(tmp_path):
+    """Two ciphertexts with one seed would give away the difference of their values."""
+    bfv(tmp_path, "keygen", "--compression", "none", ".")
+    for name in "ab":
+        (tmp_path / "values").write_text("0\n" * 4 * 8192)
+        bfv(tmp_path, "encrypt", *named("secret-key"), "values", "-o", name, ranks=2)
+    stored = b"".join(contents(tmp_path).values())
+    seeds = re.findall(rb"(?s)\x5e\xa1\x10..\0\0\0\x51\0{7}\x01(.{64})", stored)
+    assert len(set(seeds)) == len(seeds) == 2 * 4 + 1 + 4
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -218,6 +237,8 @@ def test_mistakes_are_named(folder):
         ("encrypt --parameters parameters values -o out", "needs --public-key"),
         ("decrypt --parameters parameters --secret-key secret-key a --count 99999", "holds only"),
         ("keygen --depth 2 --degree 8192 new", "not both"),
+        ("keygen --degree 1024 --primes 27 new", "no room for noise"),
+        ("keygen --degree 2048 --primes 54 --plain-bits 45 new", "of at most 40 bits"),
         ("keygen --depth two new", "takes a whole number"),
         ("keygen --depth 99 new", "out of reach"),
         ("keygen --degree 8192 --primes 60,60,60,60,60 new", "below 128-bit security"),

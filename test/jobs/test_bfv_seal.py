@@ -228,6 +228,9 @@ def test_bad_parameters_and_keys_are_refused(seal, tmp_path):
         ("relin-keys", (other.folder / "relin-keys").read_bytes(), "other parameters"),
         ("secret-key", seal.stored(seal.encode(seal.values(1, 1))), "holds a plaintext"),
         ("secret-key", pack(body_of(secret)[:-8] + word(2**62)), "not below its prime"),
+        ("secret-key", pack(body_of(secret)[:72].ljust(72 + 3 * 8 * 4096, b"\0")), "not those of"),
+        ("secret-key", pack(flipped(body_of(secret), 72)), "not those of a key"),
+        ("secret-key", pack(flipped(body_of(secret), -8)), "not those of a key"),
         ("secret-key", seal.stored(sealapi.KeyGenerator(seal.context).secret_key()), "another key"),
     ]
     for option, data, message in cases:

@@ -1,34 +1,16 @@
 #include "tools/bfv/bfv.h"
 
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "private/bfv/calls/session.h"
-#include "private/bfv/files/draft.h"
 #include "tools/bfv/actions.h"
+#include "tools/bfv/signals.h"
 #include "tools/library.h"
 
 /* Of each vector, on each rank: enough that ranks seldom wait for each other, and little enough to
  * stay in the cache. */
 #define BATCH_BYTES (4 << 20)
-
-static void end_by_signal(int number)
-{
-    em_draft_remove_partial_files();
-    raise(number);
-}
-
-static void handle_signals(void)
-{
-    static const int endings[] = {SIGHUP, SIGINT, SIGTERM};
-    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
-        struct sigaction before, action = {.sa_handler = end_by_signal, .sa_flags = SA_RESETHAND};
-        if (sigaction(endings[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
-            sigaction(endings[i], &action, NULL);
-    }
-    signal(SIGXFSZ, SIG_IGN); /* the write then fails, and says why */
-}
 
 static int check_output_is_no_input(const em_bfv_options *options, em_error *error)
 {
@@ -113,7 +95,7 @@ int em_bfv_main(int argc, char **argv)
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
-    handle_signals();
+    em_bfv_handle_signals();
     int status = em_cli_finish(run(&job) ? EM_EXIT_OK : EM_EXIT_FAILED);
     MPI_Finalize();
     return status;

@@ -9,6 +9,7 @@
 
 #include "private/bfv/calls/values.h"
 #include "tools/bfv/actions.h"
+#include "tools/bfv/signals.h"
 
 /* The secret key is first, so that even a crash leaves no public key without it. */
 static const struct {
@@ -20,32 +21,34 @@ static const struct {
              {"relin-keys", EMPICH_Bfv_save_relin_keys}};
 enum { FILES = sizeof files / sizeof *files };
 
-typedef struct {
+/* Static, for a signal handler. */
+static struct {
     const char *path;
     bool is_new;
     char paths[FILES][PATH_MAX + 16];
-} folder;
+    _Atomic int written;
+} keys;
 
-static int prepare(folder *keys, em_error *error)
+static int prepare(em_error *error)
 {
-    keys->is_new = mkdir(keys->path, 0777) == 0;
-    if (!keys->is_new && errno != EEXIST)
-        return em_fail(error, "cannot make the folder '%s': %s", keys->path, strerror(errno));
+    keys.is_new = mkdir(keys.path, 0777) == 0;
+    if (!keys.is_new && errno != EEXIST)
+        return em_fail(error, "cannot make the folder '%s': %s", keys.path, strerror(errno));
     for (int i = 0; i < FILES; i++) {
-        snprintf(keys->paths[i], sizeof keys->paths[i], "%s/%s", keys->path, files[i].name);
-        if (lstat(keys->paths[i], &(struct stat){0}) == 0)
+        snprintf(keys.paths[i], sizeof keys.paths[i], "%s/%s", keys.path, files[i].name);
+        if (lstat(keys.paths[i], &(struct stat){0}) == 0)
             return em_fail(error, "'%s' already exists and is left as it is. Give another folder",
-                           keys->paths[i]);
+                           keys.paths[i]);
     }
     return 0;
 }
 
-static void take_back(const folder *keys, int written)
+static void take_back(void)
 {
-    while (written > 0)
-        unlink(keys->paths[--written]);
-    if (keys->is_new)
-        rmdir(keys->path);
+    while (keys.written > 0)
+        unlink(keys.paths[--keys.written]);
+    if (keys.is_new)
+        rmdir(keys.path);
 }
 
 static void describe(const em_bfv_job *job, int written)
@@ -67,19 +70,20 @@ static void describe(const em_bfv_job *job, int written)
 
 bool em_bfv_run_keygen(em_bfv_job *job)
 {
-    folder keys = {job->options.operands[0], false, {""}};
+    keys.path = job->options.operands[0];
+    em_bfv_on_signal(job->rank == 0 ? take_back : NULL);
     em_error error;
-    bool worked =
-        em_bfv_first_succeeded(job, job->rank == 0 ? prepare(&keys, &error) : 0, &error) &&
-        em_bfv_succeeded(job, EMPICH_Bfv_keygen(job->bfv));
-    int wanted = job->bfv->parameters->prime_count > 1 ? FILES : FILES - 1, written = 0;
-    while (worked && written < wanted) {
-        worked = em_bfv_succeeded(job, files[written].save(job->bfv, keys.paths[written]));
-        written += worked;
+    bool worked = em_bfv_first_succeeded(job, job->rank == 0 ? prepare(&error) : 0, &error) &&
+                  em_bfv_succeeded(job, EMPICH_Bfv_keygen(job->bfv));
+    int wanted = job->bfv->parameters->prime_count > 1 ? FILES : FILES - 1;
+    for (int i = 0; worked && i < wanted; i++) {
+        worked = em_bfv_succeeded(job, files[i].save(job->bfv, keys.paths[i]));
+        keys.written += worked;
     }
+    em_bfv_on_signal(NULL);
     if (job->rank == 0 && !worked)
-        take_back(&keys, written);
+        take_back();
     else if (job->rank == 0 && !job->options.quiet)
-        describe(job, written);
+        describe(job, wanted);
     return worked;
 }

@@ -5,8 +5,10 @@
 #include <openssl/rand.h>
 #include <stdlib.h>
 
+#include "crypto/residue.h"
 #include "crypto/secret.h"
 #include "private/bfv/calls/key_files.h"
+#include "private/bfv/scheme/key_check.h"
 #include "private/bfv/scheme/owner.h"
 #include "private/bfv/seal/load.h"
 #include "private/bfv/seal/save.h"
@@ -25,6 +27,21 @@ bool em_session_needs_secret_key(em_session *session)
 {
     if (!session->has_secret_key)
         em_session_fail(session, MPI_ERR_ARG, "there is no secret key. Load or make one first");
+    return em_session_is_sound(session);
+}
+
+/* A fresh ciphertext's noise is about 16 times the root of the degree. */
+bool em_session_can_encrypt(em_session *session)
+{
+    const em_bfv_parameters *parameters = session->parameters;
+    int most = em_bfv_modulus_bits(parameters, em_bfv_data_primes(parameters)) -
+               (__builtin_ctzll(parameters->degree) + 1) / 2 - 8;
+    if (most < 60 && parameters->plain_modulus >> (most > 0 ? most : 0))
+        em_session_fail(
+            session, MPI_ERR_ARG,
+            "these parameters leave no room for noise, so nothing would decrypt. Choose "
+            "more primes, or a plain modulus of at most %d bits",
+            most);
     return em_session_is_sound(session);
 }
 
@@ -130,10 +147,14 @@ static void get_secret_key(em_session *session, em_key_input *input)
     session->secret_key = em_secret_alloc(secret_key_bytes(session));
     if (!em_session_allocated(session, session->secret_key))
         return;
-    if (input)
-        em_seal_load_secret_key(input->reader, session->parameters, session->secret_key);
-    else
+    if (!input) {
         em_bfv_make_secret_key(session->whole, session->secret_key);
+        return;
+    }
+    em_seal_load_secret_key(input->reader, session->parameters, session->secret_key);
+    if (!em_seal_fault(input->reader) && !em_bfv_is_secret_key(session->whole, session->secret_key))
+        em_seal_refuse_as_damaged(input->reader, "its coefficients are not those of a key");
+    em_wipe_stack();
 }
 
 static void get_public_key(em_session *session, em_key_input *input)
@@ -177,7 +198,8 @@ int EMPICH_Bfv_keygen(EMPICH_Bfv bfv)
 {
     if (!em_session_is_open(bfv))
         return em_session_refuse_handle(__func__);
-    if (lacks(bfv, bfv->has_secret_key || bfv->public_key, "keys") && lacks_relin_keys(bfv)) {
+    if (em_session_can_encrypt(bfv) && lacks(bfv, bfv->has_secret_key || bfv->public_key, "keys") &&
+        lacks_relin_keys(bfv)) {
         get_secret_key(bfv, NULL);
         get_public_key(bfv, NULL);
         get_relin_keys(bfv, NULL);

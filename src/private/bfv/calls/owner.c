@@ -58,7 +58,7 @@ int EMPICH_Bfv_encrypt(EMPICH_Bfv bfv, const int64_t values[], MPI_Count count,
     if (!em_session_is_open(bfv))
         return em_session_refuse_handle(__func__);
     em_session_needs(bfv, vector, "vector");
-    if (!bfv->public_key && !bfv->has_secret_key)
+    if (em_session_can_encrypt(bfv) && !bfv->public_key && !bfv->has_secret_key)
         em_session_fail(bfv, MPI_ERR_ARG, "there is no public or secret key. Load one first");
     em_values given = em_values_check(bfv, values, count);
     em_vector *made = em_vector_create(bfv, given.plaintexts);

@@ -6,7 +6,8 @@
  *
  * Calls are collective unless they say otherwise, and then fail on all ranks or on none. Whatever
  * is not a handle (values, counts, weights, paths and info) is read on rank 0 only. The secret key
- * stays on rank 0. One thread at a time may use a context and what was made from it. */
+ * stays on rank 0. But ranks trust each other: a job with the secret key must have no untrusted
+ * rank. One thread at a time may use a context and what was made from it. */
 #ifndef EMPICH_BFV_H
 #define EMPICH_BFV_H
 
@@ -70,6 +71,7 @@ int EMPICH_Bfv_encrypt(EMPICH_Bfv bfv, const int64_t values[], MPI_Count count,
                        EMPICH_Bfv_vector *vector);
 
 /* Gives rank 0 the first `count` values. Fails, and zeroes them, if a noise budget is spent.
+ * Sums and scalars far beyond the budget can wrap the noise round, which this cannot see.
  * Whoever computed the vector must never learn whether this worked. */
 int EMPICH_Bfv_decrypt(EMPICH_Bfv_vector vector, int64_t values[], MPI_Count count);
 
