@@ -24,7 +24,8 @@ struct em_encoding {
 em_encoding em_encoding_of_sum(size_t size);
 em_encoding em_encoding_of_xor(size_t size);
 
-/* The total shows no count: a party that is true for OR, or false for AND, gives a random word. */
+/* The total shows no count: a party that is true for OR, or false for AND, gives a random word.
+ * Knowing its word, such a party can still tell whether any other gave one. */
 typedef enum { EM_LOGICAL_AND, EM_LOGICAL_OR, EM_LOGICAL_XOR } em_logical_op;
 em_encoding em_encoding_of_logical(size_t size, em_logical_op op);
 

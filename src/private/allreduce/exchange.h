@@ -10,7 +10,8 @@
 #include "private/federation/federation.h"
 
 /* Reduces `count` of this party's values with the others'. `result` may be `own`. It returns the
- * sum of the parties' `outliers`. Unless that is 0, `result` is untouched and no total is revealed.
+ * sum of the parties' `outliers`. Unless that is 0, `result` is untouched, and a party that has
+ * none learns no total.
  */
 uint64_t em_exchange_masked(em_federation *federation, const em_encoding *encoding, const void *own,
                             void *result, size_t count, uint64_t outliers);

@@ -11,6 +11,7 @@ void em_mask(const em_federation *federation, const em_encoding *encoding, em_ma
 {
     _Alignas(64) uint8_t mask[TILE_BYTES];
     uint64_t stream = em_call_stream(federation) + use;
+    uint64_t first_block = em_call_first_block(federation);
     size_t start = first * encoding->word_size, bytes = count * encoding->word_size;
     for (size_t done = 0; done < bytes; done += TILE_BYTES) {
         size_t size = em_min_size(bytes - done, TILE_BYTES);
@@ -20,7 +21,7 @@ void em_mask(const em_federation *federation, const em_encoding *encoding, em_ma
             if (party == federation->party || party == receiver)
                 continue;
             em_keystream_read(em_call_key(federation, party), stream,
-                              (start + done) / EM_KEYSTREAM_BLOCK_BYTES, mask, size);
+                              first_block + (start + done) / EM_KEYSTREAM_BLOCK_BYTES, mask, size);
             (federation->party < party ? encoding->add : encoding->subtract)(in, mask, out,
                                                                              size / encoding->step);
             in = out;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "crypto/kdf.h"
 #include "private/errors.h"
 #include "private/federation/background.h"
@@ -10,7 +11,7 @@
 #include "private/federation/ranks.h"
 
 typedef struct em_call {
-    uint64_t sequence;
+    uint64_t sequence, fingerprint;
     const char *name;
     em_lane *lane; /* this rank's, if the call uses it */
     bool is_synced;
@@ -97,10 +98,8 @@ static bool agree(em_federation *federation, uint64_t fingerprint, uint64_t *num
 static uint64_t fingerprint_of(const em_notice *terms)
 {
     uint8_t hash[EM_HASH_BYTES];
-    uint64_t fingerprint;
     em_hash(hash, terms, EM_NOTICE_TERMS_BYTES, "", 0);
-    memcpy(&fingerprint, hash, sizeof fingerprint);
-    return fingerprint;
+    return em_load_le(hash, sizeof(uint64_t));
 }
 
 static em_call *start_call(em_federation *federation, const char *name)
@@ -120,8 +119,8 @@ bool em_call_begin_and_add(em_federation *federation, const em_terms *terms, uin
     em_call *call = start_call(federation, terms->name);
     em_notice notice;
     em_notice_of_terms(&notice, call->sequence, terms);
-    if (call->is_broken ||
-        !agree(federation, federation->ranks > 1 ? fingerprint_of(&notice) : 0, number))
+    call->fingerprint = fingerprint_of(&notice);
+    if (call->is_broken || !agree(federation, call->fingerprint, number))
         return false;
     call->is_synced = false;
     if (federation->own_lane && (federation->lane == 0 || federation->lane < terms->lanes)) {
@@ -184,6 +183,11 @@ uint64_t em_call_stream(const em_federation *federation)
     return federation->call->sequence * EM_CALL_STREAMS;
 }
 
+uint64_t em_call_first_block(const em_federation *federation)
+{
+    return federation->call->fingerprint >> 1;
+}
+
 bool em_call_sync_and_add(em_federation *federation, uint64_t *number)
 {
     em_call *call = federation->call;
@@ -221,10 +225,20 @@ int em_call_end(em_federation *federation)
                     &failure.reason);
 }
 
+/* As MPICH does, it takes MPI_COMM_WORLD's handler if MPI_COMM_SELF has the default. */
+int em_raise_without_communicator(const char *name, int error_class, const em_error *error)
+{
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    MPI_Comm_get_errhandler(MPI_COMM_SELF, &handler);
+    MPI_Comm comm = handler == MPI_ERRORS_ARE_FATAL ? MPI_COMM_WORLD : MPI_COMM_SELF;
+    MPI_Errhandler_free(&handler);
+    return em_raise(comm, name, error_class, error);
+}
+
 int em_refuse_null_federation(const char *name)
 {
-    return em_raise(
-        MPI_COMM_SELF, name, MPI_ERR_ARG,
+    return em_raise_without_communicator(
+        name, MPI_ERR_ARG,
         &(em_error){"the federation is null. Join one first, and use it until you leave"});
 }
 

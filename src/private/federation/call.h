@@ -50,6 +50,10 @@ const em_keystream *em_call_key(const em_federation *federation, int party);
 uint64_t em_call_stream(const em_federation *federation);
 #define EM_CALL_STREAMS 65536
 
+/* A block below 2^63 that depends on the terms. Data leave before the others' terms have come, and
+ * masks that start here cancel only between parties whose terms are equal. */
+uint64_t em_call_first_block(const em_federation *federation);
+
 /* Fails the federation, from any one rank. The other parties read `reason`. */
 void em_call_fail(em_federation *federation, int error_class, const em_error *reason);
 
@@ -70,6 +74,9 @@ EM_MUST_CHECK bool em_call_sync_and_add(em_federation *federation, uint64_t *num
 
 /* As em_call_end, but leaves raising to the caller. */
 void em_call_conclude(em_federation *federation, em_failure *failure);
+
+/* As em_raise, for a call that has none. */
+int em_raise_without_communicator(const char *name, int error_class, const em_error *error);
 
 /* The raised error of a call that is given EMPICH_FEDERATION_NULL. */
 int em_refuse_null_federation(const char *name);

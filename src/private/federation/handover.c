@@ -14,8 +14,11 @@
 
 #define TOKEN_BYTES 16
 #define CONNECT_MILLISECONDS 5000
-#define CLAIM_MILLISECONDS 10000
 #define ANSWER_MILLISECONDS 60000
+
+/* A silent caller holds up the others for this long. A holder that was too slow calls again. */
+#define CLAIM_MILLISECONDS 250
+#define CLAIM_ATTEMPTS 20
 
 typedef struct {
     uint8_t
@@ -75,7 +78,7 @@ static bool receive_answer(int fd, int *passed)
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
-    if (!await(fd, POLLIN, ANSWER_MILLISECONDS) || recvmsg(fd, &message, MSG_CMSG_CLOEXEC) != 1)
+    if (recvmsg(fd, &message, MSG_CMSG_CLOEXEC) != 1)
         return false;
     if (control.header.cmsg_level == SOL_SOCKET && control.header.cmsg_type == SCM_RIGHTS)
         memcpy(passed, CMSG_DATA(&control.header), sizeof *passed);
@@ -87,15 +90,23 @@ static int claim_socket(const handover *self, int party, const void *address, so
 {
     claim wanted = {.lane = self->federation->lane, .party = party};
     memcpy(wanted.token, self->invitation.token, sizeof wanted.token);
-    int fd = em_party_socket(((const struct sockaddr *)address)->sa_family), passed = -1;
-    if (fd < 0)
-        return -1;
-    bool is_answered = (connect(fd, address, size) == 0 || errno == EINPROGRESS) &&
-                       await(fd, POLLOUT, CONNECT_MILLISECONDS) &&
-                       em_greeting_send(fd, &wanted, sizeof wanted) && receive_answer(fd, &passed);
-    if (is_answered && self->is_remote)
-        return fd;
-    close(fd);
+    bool is_there = true;
+    int passed = -1;
+    for (int attempt = 0; attempt < CLAIM_ATTEMPTS && is_there && passed < 0; attempt++) {
+        int fd = em_party_socket(((const struct sockaddr *)address)->sa_family);
+        if (fd < 0)
+            break;
+        is_there = (connect(fd, address, size) == 0 || errno == EINPROGRESS) &&
+                   await(fd, POLLOUT, CONNECT_MILLISECONDS);
+        if (is_there && em_greeting_send(fd, &wanted, sizeof wanted)) {
+            is_there = await(fd, POLLIN, ANSWER_MILLISECONDS);
+            if (is_there && receive_answer(fd, &passed) && self->is_remote)
+                return fd;
+        } else {
+            is_there &= errno == EPIPE || errno == ECONNRESET;
+        }
+        close(fd);
+    }
     return passed;
 }
 
@@ -125,11 +136,10 @@ static em_connection *read_claim(const handover *self, int fd)
 {
     claim wanted;
     size_t held = 0;
-    int whole = 0;
-    while (whole == 0 && await(fd, POLLIN, CLAIM_MILLISECONDS))
-        whole = em_greeting_receive(fd, &wanted, sizeof wanted, &held);
+    int whole = await(fd, POLLIN, CLAIM_MILLISECONDS) &&
+                em_greeting_receive(fd, &wanted, sizeof wanted, &held) > 0;
     const em_meeting *meeting = self->meeting;
-    if (whole <= 0 || !em_secret_equal(wanted.token, self->invitation.token, TOKEN_BYTES) ||
+    if (!whole || !em_secret_equal(wanted.token, self->invitation.token, TOKEN_BYTES) ||
         wanted.lane < 0 || wanted.lane >= meeting->lanes || wanted.party < 0 ||
         wanted.party >= meeting->parties)
         return NULL;
@@ -244,12 +254,13 @@ static void connect_other_hosts(handover *self)
 static void pass_keys(handover *self)
 {
     em_federation *federation = self->federation;
-    int parties = federation->parties, bytes = parties * (int)sizeof(em_connection);
+    int parties = federation->parties;
+    size_t bytes = (size_t)parties * sizeof(em_connection);
     bool is_gateway = federation->rank == self->gateway;
     for (int lane = 0; is_gateway && lane < federation->lanes; lane++) {
         em_connection *row = &self->meeting->connections[lane * parties];
         if (lane != federation->lane || !self->own) {
-            MPI_Send(row, bytes, MPI_BYTE, federation->holders[lane], 0, federation->comm);
+            em_ranks_pass_secret(federation, self->gateway, federation->holders[lane], row, bytes);
             continue;
         }
         for (int party = 0; party < parties; party++) {
@@ -258,7 +269,7 @@ static void pass_keys(handover *self)
         }
     }
     if (!is_gateway && self->own) {
-        MPI_Recv(self->own, bytes, MPI_BYTE, self->gateway, 0, federation->comm, MPI_STATUS_IGNORE);
+        em_ranks_pass_secret(federation, self->gateway, federation->rank, self->own, bytes);
         for (int party = 0; party < parties; party++)
             self->own[party].fd = -1;
     }

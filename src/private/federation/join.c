@@ -119,12 +119,8 @@ static void choose_gateway(joining *self)
     MPI_Allreduce(MPI_IN_PLACE, best, 1, MPI_2INT, MPI_MAXLOC, federation->comm);
     self->gateway = best[1];
     self->is_beside_gateway = first_on_host == self->gateway;
-    if (self->gateway != 0 && federation->rank == 0)
-        MPI_Send(&self->identity, sizeof self->identity, MPI_BYTE, self->gateway, 0,
-                 federation->comm);
-    else if (self->gateway != 0 && federation->rank == self->gateway)
-        MPI_Recv(&self->identity, sizeof self->identity, MPI_BYTE, 0, 0, federation->comm,
-                 MPI_STATUS_IGNORE);
+    if (self->gateway != 0 && (federation->rank == 0 || federation->rank == self->gateway))
+        em_ranks_pass_secret(federation, 0, self->gateway, &self->identity, sizeof self->identity);
 }
 
 /* The wait for other parties can take minutes, through which MPI's own would spin. */
@@ -200,10 +196,12 @@ int EMPICH_Federation_join(MPI_Comm comm, const char *roster, const char *identi
 {
     if (federation)
         *federation = EMPICH_FEDERATION_NULL;
+    static const em_error no_party = {"a party is an intracommunicator, such as MPI_COMM_WORLD"};
     int is_inter = 0;
-    if (comm == MPI_COMM_NULL || MPI_Comm_test_inter(comm, &is_inter) != MPI_SUCCESS || is_inter)
-        return em_raise(is_inter ? comm : MPI_COMM_SELF, JOIN, MPI_ERR_COMM,
-                        &(em_error){"a party is an intracommunicator, such as MPI_COMM_WORLD"});
+    if (comm == MPI_COMM_NULL)
+        return em_raise_without_communicator(JOIN, MPI_ERR_COMM, &no_party);
+    if (MPI_Comm_test_inter(comm, &is_inter) != MPI_SUCCESS || is_inter)
+        return em_raise(comm, JOIN, MPI_ERR_COMM, &no_party);
     em_federation *own = calloc(1, sizeof *own);
     joining *self = own && (own->call = em_call_new()) ? em_secret_alloc(sizeof *self) : NULL;
     int lacks[2] = {!federation, !self};

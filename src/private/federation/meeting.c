@@ -85,8 +85,10 @@ static void keep_arrival(gateway *self)
 
 static void blame(gateway *self, int party, const em_error *reason)
 {
+    em_error error;
+    em_fail(&error, "party '%s' cannot join: %.900s", self->own->identity->name, reason->text);
     self->guests[party].is_settled = true;
-    fail(self, reason);
+    fail(self, &error);
 }
 
 static void serve_door(gateway *self)
@@ -123,7 +125,7 @@ static void pursue(gateway *self, uint32_t label, int party)
     if (!dials(self->own->roster, self->own->party, party))
         return;
     if (!other->dial && !(other->dial = em_party_dial_start(self->own, party, label))) {
-        blame(self, party, &(em_error){"a party has run out of memory"});
+        blame(self, party, &(em_error){"out of memory"});
         return;
     }
     int result =
@@ -205,11 +207,19 @@ static void gather(gateway *self, uint32_t label)
         end_dial(&self->guests[party]);
 }
 
+/* The terms hold what is known of the offers, so no party can make different ones to others. */
 static void begin_in_lobby(gateway *self, uint64_t sequence)
 {
-    em_notice terms;
-    em_notice_of_terms(&terms, sequence, &(em_terms){.name = "EMPICH_Federation_join"});
-    em_lane_begin(self->lobby, &terms);
+    const em_meeting *meeting = self->meeting;
+    em_terms terms = {"EMPICH_Federation_join", .count = (uint64_t)meeting->lanes};
+    uint8_t ranks[4 * EM_PARTIES_MAX], hash[EM_HASH_BYTES];
+    for (int party = 0; party < meeting->parties; party++)
+        em_store_le(ranks + 4 * party, (uint64_t)meeting->ranks_of[party], 4);
+    em_hash(hash, ranks, 4 * (size_t)meeting->parties, "", 0);
+    memcpy(terms.digest, hash, sizeof terms.digest);
+    em_notice notice;
+    em_notice_of_terms(&notice, sequence, &terms);
+    em_lane_begin(self->lobby, &notice);
 }
 
 /* Returns the fewest lanes that any party offers. */

@@ -15,4 +15,9 @@ int em_ranks_choose_failure(const em_federation *federation, int weight, em_fail
 /* Whether no rank has a `failure`. If one has, all now have it. */
 EM_MUST_CHECK bool em_ranks_are_well(const em_federation *federation, em_failure *failure);
 
+/* Between these two ranks alone. MPI's buffers are not wiped and go into core dumps, so the bytes
+ * travel under a fresh key. */
+void em_ranks_pass_secret(const em_federation *federation, int from, int to, void *secret,
+                          size_t size);
+
 #endif

@@ -38,8 +38,9 @@ int EMPICH_Federation_set_bound(EMPICH_Federation federation, double bound);
 /* Frees the federation, even if it returns an error, and sets it to EMPICH_FEDERATION_NULL. */
 int EMPICH_Federation_leave(EMPICH_Federation *federation);
 
-/* As MPI_Allreduce over every rank of three parties or more, each of which learns only the result.
- * `sendbuf` may be MPI_IN_PLACE. */
+/* As MPI_Allreduce over every rank of three parties or more, each of which learns only the result
+ * and what it shows beside its own data. The manual has the small print for MPI_LAND, MPI_LOR,
+ * MPI_MIN and MPI_MAX. `sendbuf` may be MPI_IN_PLACE. */
 int EMPICH_Allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype type,
                      MPI_Op op, EMPICH_Federation federation);
 
