@@ -10,11 +10,14 @@ party succeeds, or with check=False returns the jobs as they are. `start` starts
 """
 
 import contextlib
+import functools
+import re
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import ROOT, STAGE, Cluster, finish, program
+from harness import BUILD, ROOT, STAGE, Cluster, compile_once, finish, make, program
 
 NAMES = ["alice", "bob", "carol", "dave", "erin", "frank", "grace", "heidi"]
 PORT = 7000  # in the cluster's own namespaces
@@ -23,6 +26,33 @@ PORT = 7000  # in the cluster's own namespaces
 def python(script):
     settings = [f"PYTHONPATH={ROOT / 'python'}", f"LD_LIBRARY_PATH={STAGE / 'lib'}"]
     return ["env", *settings, "OPENBLAS_NUM_THREADS=1", sys.executable, script]
+
+
+@functools.cache
+def with_insides(*names, wrapped):
+    """Links these files of test/jobs/programs with libempich's objects, under the last one's name.
+    Calls between those objects to the `wrapped` functions go to __wrap_NAME."""
+    archives = "obj/plain/private.a", "obj/plain/core.a"
+    make(*archives)
+    rule = "libraries: ; @echo $(private_libs) $(core_libs)"
+    listed = subprocess.check_output(["make", "-s", "--eval", rule, "libraries"], cwd=BUILD)
+    words = [*archives, *listed.decode().split()]
+    return compile_once(
+        BUILD / "unit/mpi" / names[-1],
+        STAGE / "bin/mpicc",
+        "-D_GNU_SOURCE",
+        f"-I{ROOT / 'src'}",
+        *(ROOT / f"test/jobs/programs/{name}.c" for name in names),
+        *(f"-Wl,--wrap={name}" for name in wrapped),
+        *(word if word[0] == "-" else BUILD / word for word in words),
+    )
+
+
+def shimmed():
+    """The program `federation` as a party that keeps a log or misbehaves."""
+    text = (ROOT / "test/jobs/programs/federation_shim.c").read_text()
+    wrapped = tuple(re.findall(r"^WRAP\((\w+)\)", text, re.MULTILINE))
+    return with_insides("federation", "federation_shim", wrapped=wrapped)
 
 
 class Parties(contextlib.AbstractContextManager):
