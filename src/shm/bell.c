@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/futex.h>
-#include <poll.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -74,7 +73,7 @@ void em_bell_withdraw(void)
         atomic_store_explicit(&own->sleep, AWAKE, memory_order_relaxed);
 }
 
-bool em_bell_sleep(long microseconds)
+bool em_bell_sleep(long microseconds, struct pollfd also)
 {
     if (own && own->sleep == AWAKE)
         return true;
@@ -83,8 +82,8 @@ bool em_bell_sleep(long microseconds)
         syscall(SYS_futex, &own->sleep, FUTEX_WAIT, ON_FUTEX, &limit, NULL, 0);
         return atomic_exchange(&own->sleep, AWAKE) == AWAKE;
     }
-    struct pollfd sources[] = {{own ? own_socket : -1, POLLIN, 0}, {watched, POLLIN, 0}};
-    bool was_woken = ppoll(sources, 2, &limit, NULL) != 0;
+    struct pollfd sources[] = {{own ? own_socket : -1, POLLIN, 0}, {watched, POLLIN, 0}, also};
+    bool was_woken = ppoll(sources, 3, &limit, NULL) != 0;
     em_bell_withdraw();
     if (sources[0].revents)
         recv(own_socket, NULL, 0, 0);

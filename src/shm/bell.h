@@ -7,6 +7,7 @@
 #ifndef EM_SHM_BELL_H
 #define EM_SHM_BELL_H
 
+#include <poll.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -30,8 +31,9 @@ void em_bells_detach(void);
 bool em_bell_announce_sleep(int descriptor);
 void em_bell_withdraw(void);
 
-/* Ends the announcement. Returns false if it slept for all of `microseconds`. */
-bool em_bell_sleep(long microseconds);
+/* Ends the announcement. Returns false if it slept for all of `microseconds`. If that named a
+ * descriptor, `also` can end the sleep too. */
+bool em_bell_sleep(long microseconds, struct pollfd also);
 
 void em_bell_ring_if_asleep(em_bell *bell);
 

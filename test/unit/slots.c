@@ -75,7 +75,7 @@ static void sleep_unless(bool has_found)
     if (has_found)
         em_bell_withdraw();
     else
-        CHECK(em_bell_sleep(10000000));
+        CHECK(em_bell_sleep(10000000, (struct pollfd){.fd = EM_NO_DESCRIPTOR}));
 }
 
 static void read_stream(int me)

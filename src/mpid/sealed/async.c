@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "mpid/fixes/deferred_free.h"
+#include "mpid/sealed/also_awaited.h"
 #include "mpid/sealed/netmod.h"
 
 /* The tcp wire ends a sleep at once, but shared memory and the ucx wire cannot. So a sleep lasts
@@ -88,7 +89,9 @@ static void take_sleep(em_async_pace *pace)
     double seconds = fmax(is_blind ? SHORTEST_BLIND_SLEEP_SECONDS : SHORTEST_SLEEP_SECONDS,
                           fmin(share * (em_now() - pace->last_change), LONGEST_SLEEP_SECONDS));
     unsigned polls_before = em_polls;
-    pace->wire_has_woken = ppoll(&wire, 1, &(struct timespec){0, (long)(seconds * 1e9)}, NULL) > 0;
+    struct pollfd sources[] = {wire, watches_wire ? em_also_awaited() : wire};
+    pace->wire_has_woken =
+        ppoll(sources, 2, &(struct timespec){0, (long)(seconds * 1e9)}, NULL) > 0;
     pace->program_polls += em_polls - polls_before;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "mpid/fixes/on_node_queue.h"
+#include "mpid/sealed/also_awaited.h"
 #include "mpid/sealed/netmod.h"
 #include "shm/bell.h"
 #include "shm/mailbox.h"
@@ -56,7 +57,7 @@ static int poll_and_count(int *idle_polls, bool needs_only_slots, bool yields)
 
 static int sleep_and_poll(int *idle_polls, bool needs_only_slots)
 {
-    bool was_woken = em_bell_sleep(LONGEST_SLEEP_MICROSECONDS);
+    bool was_woken = em_bell_sleep(LONGEST_SLEEP_MICROSECONDS, em_also_awaited());
     *idle_polls = 0;
     if (was_woken && needs_only_slots)
         return MPI_SUCCESS;
