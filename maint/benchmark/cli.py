@@ -42,6 +42,8 @@ def _measure(options: argparse.Namespace) -> tuple[list[Result], bool]:
             print(line, file=table, flush=True)
         results += latest
         _save(results, options.output)  # an interrupted run keeps what it has
+    for note in runner.notes.values():
+        print(note, file=table)
     return results, runner.failed
 
 

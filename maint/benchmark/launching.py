@@ -12,7 +12,7 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from . import timing
+from . import aggregator, timing
 from .model import ROOT, Column, Job, Kind
 
 ALGORITHM = "MPIR_CVAR_ENCRYPT_ALLREDUCE"
@@ -60,7 +60,7 @@ def _settings(job: Job, column: Column) -> dict[str, str]:
         settings["MPIR_CVAR_CH4_NETMOD"] = "ucx"  # the one that yield.c can make yield
     if any(case.startswith("overlap-") for case in job.cases):
         settings["MPIR_CVAR_ASYNC_PROGRESS"] = "1"
-    settings |= column.settings
+    settings |= aggregator.settings(job, column) | column.settings
     if settings.get(WIRE, "").lower() == "ucx":
         settings.setdefault("UCX_TLS", "tcp")  # simulated hosts have no RDMA device
         settings.setdefault("MPIR_CVAR_ENCRYPT_UCX_TCP", "1")
@@ -88,6 +88,7 @@ def _open_mpi_options(job: Job, column: Column) -> list[str]:
 def command(job: Job, column: Column, program: list[str], timeout: int) -> list[str]:
     words = [str(ROOT / "maint/cluster"), "--hosts", str(job.layout.hosts)]
     words += ["--rate", job.link] if job.link else []
+    words += aggregator.wrapper(job, column)
     words += [*STOPWATCH, "timeout", "--foreground", "--kill-after=5", str(timeout)]
     words += [str(column.prefix / "bin/mpiexec"), "-n", str(job.layout.ranks)]
     if column.kind is Kind.OPEN_MPI:

@@ -6,10 +6,10 @@ import json
 import shlex
 import subprocess
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from . import applications, launching, osu, ranking, targets, timing
+from . import aggregator, applications, launching, osu, ranking, targets, timing
 from .model import OURS, Column, Job, JobError, Layout, Point, Result, Timing
 
 
@@ -20,6 +20,7 @@ class Runner:
     python: str
     verbose: bool
     failed: bool = False
+    notes: dict[tuple[Job, str], str] = field(default_factory=dict)  # by job and column
 
     def _program(self, job: Job, column: Column) -> list[str]:
         if not job.program:
@@ -61,6 +62,8 @@ class Runner:
                 f"  {shlex.join(done.args)}\n{done.stdout[-1000:]}{(errors or elapsed)[-2000:]}",
                 timings,
             )
+        if traffic := aggregator.traffic(errors):
+            self.notes[job, column.name] = traffic
         return timings
 
     def _sample(self, job: Job) -> ranking.Samples:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from . import aggregator
 from .collectives import COLLECTIVES, forms
 from .model import Job, Layout
 
@@ -38,6 +39,7 @@ SUITES = {
         Job(PAIR, ("allreduce",), "16,1M,3M,16M", "int", algorithm="hear"),
         Job(TWO_BY_FOUR, ("allreduce",), "1M,6M", "int,float,double", algorithm="hear"),
     ],
+    "aggregator": aggregator.JOBS,
     "calls": [
         Job(PAIR, ("rate",), "0,8,100,1K,3K"),
         Job(PAIR, ("bandwidth", "bibandwidth", "put", "get", "accumulate"), "8,6K,100K,1M,16M"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
+from . import aggregator
 from .collectives import BLOCKING_FORM, COLLECTIVES
 from .model import KIB, MIB, Column, Layout, Point
 
@@ -86,6 +87,8 @@ def target_for(
     """The strictest that applies. `blocking` is our time for another form's blocking one."""
     if point.interface == "app":
         return 1.00 if point.type == "own-timer" else None
+    if point.algorithm == aggregator.NAME:
+        return aggregator.target(point)
     with_floor = 1 + floor / field if floor else None
     if point.case not in BLOCKING_FORM:
         cipher = ours.settings.get(CIPHER, "").lower() or DEFAULT_CIPHER
