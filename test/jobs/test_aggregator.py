@@ -57,6 +57,9 @@ class Site(Cluster):
     def proc(self, pid):
         return Path(f"/proc/{self._init}/root/proc/{pid}")
 
+    def peak_kib(self, pid):
+        return int(re.search(r"VmHWM:\s*(\d+)", (self.proc(pid) / "status").read_text())[1])
+
     def signal(self, name, pid):
         self.run(["sh", "-c", f"kill -{name} {pid}"])
 
@@ -129,21 +132,28 @@ def test_a_node_sends_the_message_once_and_receives_it_once():
     assert 1 + 3 / 32 < received / (8 * message) < 1.15
 
 
-@pytest.fixture(scope="module")
-def dishonest():
+def with_the_core(name, *options):
+    """Compiles a program that uses the library's insides."""
     show = ["make", "-s", "-C", BUILD, "--eval", "libs: ; @echo $(core_libs)", "libs"]
     libs = subprocess.run(show, capture_output=True, text=True, check=True).stdout.split()
-    tools = BUILD / "obj/empich/src/tools"
     return compile_once(
-        BUILD / "unit/mpi/dishonest_aggregator",
+        BUILD / "unit/mpi" / name,
         "cc",
+        "-D_GNU_SOURCE",
         f"-I{ROOT / 'src'}",
-        ROOT / "test/jobs/programs/dishonest_aggregator.c",
-        *(tools / f"{name}.o" for name in ("aggregate/aggregate", "aggregate/server", "cli")),
+        ROOT / f"test/jobs/programs/{name}.c",
+        *options,
         BUILD / "obj/plain/core.a",
         *(lib if lib.startswith("-") else BUILD / lib for lib in libs),
-        "-Wl,--wrap=em_member_take,--wrap=em_channel_put",
     )
+
+
+@pytest.fixture(scope="module")
+def dishonest():
+    names = "aggregate/aggregate", "aggregate/server", "cli"
+    objects = (BUILD / f"obj/empich/src/tools/{name}.o" for name in names)
+    wraps = "-Wl,--wrap=em_member_take,--wrap=em_channel_put"
+    return with_the_core("dishonest_aggregator", *objects, wraps)
 
 
 def cheat(site, dishonest, kind, fault):
@@ -245,14 +255,11 @@ def test_neither_its_memory_nor_its_link_shows_plaintext_or_a_key(site, aggregat
 
 
 def test_a_job_that_stalls_or_dies_disturbs_no_other(site, aggregator):
-    def peak_kib():
-        return int(re.search(r"VmHWM:\s*(\d+)", (site.proc(aggregator) / "status").read_text())[1])
-
-    before = peak_kib()
+    before = site.peak_kib(aggregator)
     stalled = site.paused([1, 1, 1], "pausing")
     assert stalled.stdout.readline() == "ready\n"
     # Its ranks have started 19 MiB of sums that cannot end.
-    assert 3 * 1024 < peak_kib() - before < 3 * 4096
+    assert 3 * 1024 < site.peak_kib(aggregator) - before < 3 * 4096
     dying = mpiexec_command("aggregated", [1, 1], "mismatch")
     others = [site.start(dying, env=site.settings(IDENTITY="b"))]
     overlapping = mpiexec_command("aggregated", [1, 1], "overlapping")
@@ -260,6 +267,16 @@ def test_a_job_that_stalls_or_dies_disturbs_no_other(site, aggregator):
     assert "ranks disagree about the count" in finish(others[0], check=False).errors
     assert [finish(job).output for job in others[1:]] == ["done\n"] * 2
     assert site.go(stalled).output == "done\n"
+
+
+def test_links_that_flood_or_do_not_read_disturb_no_job(site, aggregator):
+    before = site.peak_kib(aggregator)
+    hostile = site.start([with_the_core("hostile_ranks")])
+    assert hostile.stdout.readline() == "ready\n"
+    assert site.job([1, 1], "threads").output == "done\n"
+    finish(hostile, stdin="")
+    assert site.peak_kib(aggregator) - before < 12 * 1024
+    assert b"dropped a rank of 'b': it sent a frame that is no part or offer" in site.log()
 
 
 def test_a_job_cannot_take_the_places_of_another(site):

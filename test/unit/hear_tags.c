@@ -1,8 +1,8 @@
-/* Tags and sums with carries, as a chunk's frames take them through a party without keys. Includes
- * "crypto/aead.h" by way of the tags, and so also runs without ipsec-mb. */
+/* Tags and sums with carries, as a chunk's frames take them through a party without keys. */
 #include "crypto/hear/tags.h"
 
 #include "../support/hear_group.h"
+#include "crypto/keystream.h"
 #include "protocol/chunk_sum.h"
 
 typedef struct {
