@@ -206,7 +206,9 @@ def test_cheating_ends_the_job_before_the_result(site, dishonest, kind, fault):
     assert job.status != 0 and "authentication failed" in job.errors
     assert site.report()["outcome"] == "authentication failed"
     assert "has result 1" not in job.output
-    assert all({0, 1, 2} <= chunks <= {0, 1, 2, 3, 4} for chunks in delivered)
+    first_bad = 3 if fault.startswith(("swap", "replay")) else 4
+    first_bad = 5 if fault in ("drop-chunk 2", "repeat-chunk") else first_bad
+    assert all({0, 1, 2} <= chunks <= set(range(first_bad)) for chunks in delivered)
 
 
 def test_cheating_one_node_gives_the_others_nothing_wrong(site, dishonest):
@@ -298,6 +300,14 @@ def test_an_absent_aggregator_stops_the_job(site):
     job = site.job([1, 1], "threads", check=False, TIMEOUT=1)
     assert job.status != 0 and job.output == ""
     assert re.search("aggregator switch did not answer.*head, port 7000.*refused", job.errors)
+
+
+def test_a_rank_that_is_dropped_before_its_welcome_calls_again(site, dishonest):
+    job, delivered = cheat(site, dishonest, "int", "hang-up 7")
+    assert job.status == 0 and delivered == [set(range(6))] * 3
+    with site.aggregator(command=[dishonest], env={"FAULT": "hang-up 1000000"}):
+        job = site.job([1], "threads", check=False, TIMEOUT=1)
+    assert job.status != 0 and "the aggregator switch did not answer" in job.errors
 
 
 def test_its_death_stops_the_job(site, aggregator):

@@ -64,12 +64,12 @@ static int dial(em_client *client, const em_membership *own, int aggregator, dou
     return client->channel ? 0 : -1;
 }
 
-static int await_welcome(em_client *client, em_error *error)
+/* Returns 1 with the first frame, 0 if the link ended before it, or em_fail(). */
+static int await_first_frame(em_client *client, size_t *size, em_error *error)
 {
     double deadline = em_now() + client->timeout_seconds;
-    size_t size;
     int status;
-    while ((status = receive(client, &size, error)) == 0) {
+    while ((status = em_channel_peek(client->channel, size, error)) == 0) {
         if (em_now() > deadline) {
             em_fail(error, "it shook hands, and then said nothing");
             return give_up(client, error);
@@ -78,7 +78,12 @@ static int await_welcome(em_client *client, em_error *error)
              DIAL_POLL_MILLISECONDS);
     }
     if (status < 0)
-        return -1;
+        return strstr(error->text, "authentication failed") ? -1 : 0;
+    return em_channel_take(client->channel, client->frame, error) == 0 ? 1 : -1;
+}
+
+static int check_welcome(const em_client *client, size_t size, em_error *error)
+{
     const uint8_t *welcome = client->frame;
     if (size != EM_WELCOME_BYTES || welcome[0] != EM_WELCOME ||
         welcome[1] != EM_AGGREGATION_VERSION)
@@ -94,6 +99,24 @@ static int await_welcome(em_client *client, em_error *error)
     return 0;
 }
 
+/* A crowded door may drop a caller that already has its reply, and so believes itself admitted. */
+static int get_welcome(em_client *client, const em_membership *own, int aggregator, em_error *error)
+{
+    for (double deadline = em_now() + own->timeout_seconds;;) {
+        size_t size;
+        if (dial(client, own, aggregator, deadline, error) != 0)
+            return -1;
+        int status = await_first_frame(client, &size, error);
+        if (status != 0)
+            return status < 0 ? -1 : check_welcome(client, size, error);
+        if (em_now() > deadline)
+            return give_up(client, error);
+        em_channel_close(client->channel);
+        client->channel = NULL;
+        poll(NULL, 0, DIAL_POLL_MILLISECONDS);
+    }
+}
+
 em_client *em_client_connect(const em_membership *own, int aggregator, em_error *error)
 {
     em_client *client = calloc(1, sizeof *client);
@@ -104,8 +127,7 @@ em_client *em_client_connect(const em_membership *own, int aggregator, em_error 
     em_outbox_init(&client->outbox);
     client->timeout_seconds = own->timeout_seconds;
     memcpy(client->name, own->roster->parties[aggregator].name, sizeof client->name);
-    if (dial(client, own, aggregator, em_now() + own->timeout_seconds, error) == 0 &&
-        await_welcome(client, error) == 0)
+    if (get_welcome(client, own, aggregator, error) == 0)
         return client;
     em_client_close(client);
     return NULL;

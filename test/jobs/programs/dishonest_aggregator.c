@@ -9,9 +9,11 @@
  *   repeat-chunk           sends the first sum twice
  *   copy-chunk, swap-chunk sends the first sum as the second too, or exchanges them
  *   replay, replay-renamed sends the first call's sums again: as they were, or under the new names
+ *   hang-up N              cheats in nothing, but ends its first N links before their welcome
  *   record                 cheats in nothing, but writes the data of all frames to standard error
  */
 #include <stdlib.h>
+#include <sys/socket.h>
 
 #include "net/aggregation/adder.h"
 #include "net/party/channel.h"
@@ -118,6 +120,8 @@ void __wrap_em_channel_put(em_channel *channel, const void *bytes, size_t size)
 {
     static history all[MOST_NODES];
     if (size == EM_WELCOME_BYTES) {
+        if (is("hang-up") && number-- > 0)
+            shutdown(em_channel_descriptor(channel), SHUT_RDWR);
         __real_em_channel_put(channel, bytes, size);
         return;
     }
