@@ -9,10 +9,11 @@ from __future__ import annotations
 import os
 import re
 import subprocess
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from . import aggregator, timing
+from . import aggregator, private, timing
 from .model import ROOT, Column, Job, Kind
 
 ALGORITHM = "MPIR_CVAR_ENCRYPT_ALLREDUCE"
@@ -47,6 +48,8 @@ def _mpich_facts(prefix: Path) -> str:
 
 
 def runnable_cases(job: Job, column: Column) -> tuple[str, ...]:
+    if not (column.prefix / "lib/libempich.so").exists():
+        job = replace(job, cases=tuple(case for case in job.cases if not private.is_private(case)))
     if column.kind is Kind.MPICH and re.search(r"Version:\s*4\.2\.", _mpich_facts(column.prefix)):
         return tuple(case for case in job.cases if case not in BROKEN_IN_STOCK)
     return job.cases

@@ -5,7 +5,7 @@ from __future__ import annotations
 import statistics
 from collections.abc import Callable
 
-from . import targets
+from . import private, targets
 from .collectives import BLOCKING_FORM
 from .model import OURS, Column, Kind, Point, Result, Timing
 
@@ -42,6 +42,9 @@ def rank(
         if best and against_plaintext:
             blocking = _our_blocking_time(samples, point)
             target = targets.target_for(point, best, floor, blocking, ours)
+        if (baseline := private.baseline(point)) and OURS in samples.get(baseline[1], {}):
+            fastest, best = baseline[0], _median(samples[baseline[1]][OURS])
+            target = private.target(point)
         results += [
             Result(
                 point,

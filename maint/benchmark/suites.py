@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from . import aggregator
+from . import aggregator, private
 from .collectives import COLLECTIVES, forms
 from .model import Job, Layout
 
@@ -39,6 +39,7 @@ SUITES = {
         Job(PAIR, ("allreduce",), "16,1M,3M,16M", "int", algorithm="hear"),
         Job(TWO_BY_FOUR, ("allreduce",), "1M,6M", "int,float,double", algorithm="hear"),
     ],
+    "private": private.JOBS,
     "aggregator": aggregator.JOBS,
     "calls": [
         Job(PAIR, ("rate",), "0,8,100,1K,3K"),

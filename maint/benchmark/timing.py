@@ -11,6 +11,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+from . import private
 from .model import BUILD, ROOT, Column, Job, JobError, Kind, Timing
 
 HERE = Path(__file__).resolve().parent
@@ -71,11 +72,32 @@ def _program(interface: str, column: Column, python: str) -> list[str]:
     return [str(_build(mpicc, [*SHARED, HERE / "main.c"], environment))]
 
 
+def _private_in_python(job: Job, column: Column, python: str) -> list[str]:
+    if job.cases != (private.ALLREDUCE,) or job.ops != "sum" or job.interface != "python":
+        raise JobError(f"of libempich's cases, Python times sums in {private.ALLREDUCE}, alone")
+    flags = "-shared", "-fPIC", "-Wl,--no-as-needed", "-lempich"
+    library = _build(
+        column.prefix / "bin/mpicc", [HERE / "private_loop.c"], dict(os.environ), *flags
+    )
+    script = [
+        python,
+        str(HERE / "private_calls.py"),
+        str(column.prefix / "bin/empich"),
+        str(library),
+    ]
+    return ["env", f"PYTHONPATH={ROOT / 'python'}", *script, str(job.seconds), job.types, job.sizes]
+
+
 def command(job: Job, column: Column, python: str) -> list[str]:
+    is_private = any(map(private.is_private, job.cases))
+    if is_private and job.interface != "c":
+        return _private_in_python(job, column, python)
     options = ["--format=csv", f"--time={job.seconds}", f"--types={job.types}", f"--ops={job.ops}"]
     if job.sizes:
         options.append(f"--sizes={job.sizes}")
-    return [*_program(job.interface, column, python), *options, "--", *job.cases]
+    installed = [str(column.prefix / "bin/empich"), "bench"]
+    program = installed if is_private else _program(job.interface, column, python)
+    return [*program, *options, "--", *job.cases]
 
 
 def parse(output: str) -> list[Timing]:

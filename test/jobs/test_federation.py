@@ -130,7 +130,13 @@ def test_a_party_cannot_make_different_offers(trio):
 @pytest.mark.parametrize("scale", SCALES)
 def test_fuzzed_frames(tmp_path, scale):
     good = b"\0\0\0\0\1\0\0\0"
-    fuzz(tmp_path, "party_frames", 4000 * scale, [b"\0" + good, b"\1" + good, b"\0\2\0\0\0" + good], 256)
+    fuzz(
+        tmp_path,
+        "party_frames",
+        4000 * scale,
+        [b"\0" + good, b"\1" + good, b"\0\2\0\0\0" + good],
+        256,
+    )
 
 
 def test_rosters_as_people_save_them_and_parties_in_any_order(trio, tmp_path):
@@ -141,7 +147,10 @@ def test_rosters_as_people_save_them_and_parties_in_any_order(trio, tmp_path):
     ]
     for party, text in enumerate(texts):
         (tmp_path / str(party)).write_bytes(text.encode())
-    started = [trio.start(2, "federation", "add"), trio.start(0, "federation", "add", roster=tmp_path / "0")]
+    started = [
+        trio.start(2, "federation", "add"),
+        trio.start(0, "federation", "add", roster=tmp_path / "0"),
+    ]
     stranger = f"for i in {{1..600}}; do echo junk >/dev/tcp/host1/{PORT} && break; sleep 0.1; done"
     trio.cluster.run(["bash", "-c", stranger], timeout=120)
     time.sleep(1)
@@ -159,7 +168,10 @@ def test_a_different_roster_is_named(trio, tmp_path):
     other = tmp_path / "roster"
     other.write_text("".join(trio.lines) + trio.make_identity(tmp_path / "zoe", "zoe"))
     env = {"TIMEOUT": 60}
-    started = [trio.start(i, "federation", "add", roster=other if i == 2 else None, env=env) for i in range(3)]
+    started = [
+        trio.start(i, "federation", "add", roster=other if i == 2 else None, env=env)
+        for i in range(3)
+    ]
     jobs = finish_all(started)
     assert_every_rank_names(jobs[:2], [1, 2], "'carol'", "roster")
     assert_every_rank_names(jobs[2:], [1], "'alice'|'bob'", "roster")
@@ -172,13 +184,18 @@ def test_a_wrong_key_is_named(trio, tmp_path, party):
     lines[party] = trio.make_identity(tmp_path / "new", name, trio.address(party))
     (tmp_path / "roster").write_text("".join(lines))
     files = {party: {"roster": tmp_path / "roster", "identity": tmp_path / "new"}}
-    started = [trio.start(i, "federation", "add", env={"TIMEOUT": 60}, **files.get(i, {})) for i in range(3)]
+    started = [
+        trio.start(i, "federation", "add", env={"TIMEOUT": 60}, **files.get(i, {}))
+        for i in range(3)
+    ]
     assert_every_rank_names(finish_all(started), [1, 2, 1], f"'{name}'", "key")
 
 
 def test_mistakes_in_joining(trio, tmp_path):
     trio.make_identity(tmp_path / "other", "bob")
-    (tmp_path / "unlisted").write_text("".join(" ".join(line.split()[:4]) + "\n" for line in trio.lines))
+    (tmp_path / "unlisted").write_text(
+        "".join(" ".join(line.split()[:4]) + "\n" for line in trio.lines)
+    )
     mistakes = [
         ({"roster": tmp_path / "missing"}, "missing"),
         ({"identity": tmp_path / "other"}, "key"),

@@ -121,7 +121,9 @@ def exposed_parties(views, uses_key):
         coalition = [party for party in range(len(views)) if party not in honest]
         for call in SUMS:
             first, second = (unmask(views, coalition, party, call, uses_key) for party in honest)
-            exposed |= {p for p, w in zip(honest, (first, second), strict=True) if not looks_uniform(w)}
+            exposed |= {
+                p for p, w in zip(honest, (first, second), strict=True) if not looks_uniform(w)
+            }
             # The checker has removed all that can be: the pair's own sum is left, as the total shows.
             is_xor = b"BXOR" in views[0].terms[call]
             assert len(set(first ^ second if is_xor else first + second)) == 1
@@ -170,7 +172,9 @@ def test_masks_do_not_cancel_between_different_terms(five, views):
             terms = bytearray(views[0].terms[WITH_OUTLIER])
             terms[2] += 1
             terms[72:80] = struct.pack("<d", 4 if party == 1 else 1)
-            total = total + keystream(views[0].keys[party, 1], bytes(terms), len(total), first_block)
+            total = total + keystream(
+                views[0].keys[party, 1], bytes(terms), len(total), first_block
+            )
         return total
 
     assert looks_uniform(without_alice(views, None))
@@ -203,7 +207,9 @@ def test_no_mask_repeats_across_calls_lanes_or_runs():
 
 def test_no_seed_stays_in_shared_memory():
     with Parties([2, 2, 2]) as parties:
-        sought, control = (parties.run(shimmed(), "add", env={"KEYS": k}) for k in ("sought", "plain"))
+        sought, control = (
+            parties.run(shimmed(), "add", env={"KEYS": k}) for k in ("sought", "plain")
+        )
     assert [job.output for job in sought] == ["done\n"] * 3
     assert all("a seed is in shared memory" in job.output for job in control)
 

@@ -27,7 +27,16 @@ with empich.Federation(MPI.COMM_WORLD, Path(sys.argv[1]), sys.argv[2], timeout=1
     raises(MPI.Exception, "bound", reduce, [1.0])
     federation.bound = 100
     grid = np.arange(12).reshape(3, 4)
-    for dtype in (np.int8, np.uint16, np.int32, np.int64, np.float32, np.float64, np.complex64, ">i4"):
+    for dtype in (
+        np.int8,
+        np.uint16,
+        np.int32,
+        np.int64,
+        np.float32,
+        np.float64,
+        np.complex64,
+        ">i4",
+    ):
         total = reduce(grid.astype(dtype))
         assert np.array_equal(total, 4 * grid) and total.dtype.char == np.dtype(dtype).char
     assert reduce(federation.party) == 4 and reduce([]).shape == (0,)
