@@ -18,7 +18,7 @@ from parties import Parties, finish_all, shimmed
 from reference import derive
 
 NOTICE, DATA, SEED, SENT_TO_ALICE = range(4)
-SHORT_BYTES, PIECE_WORDS, GRAIN, LAG = 16384, 16384, 64, 2
+SHORT_BYTES, PIECE_WORDS, GRAIN, LAG = 16384, 16384, 64, 8
 SUMS = range(2, 14)  # the calls of federation.c's add_constants, after the join
 WITH_OUTLIER = 14
 

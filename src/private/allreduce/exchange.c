@@ -12,7 +12,7 @@
 #define PIECE_BYTES 65536
 
 /* The rounds between sending a piece and waiting for the like, which cover the links' delay. */
-#define LAG 2
+#define LAG 8
 
 typedef struct {
     em_federation *federation;
