@@ -79,18 +79,54 @@ static void tell_children(const uint8_t job_value[EM_JOB_VALUE_BYTES])
     em_tree_send_down(note, em_tree_poll_network);
 }
 
-void em_agreement_run(void)
+void em_agreement_run(uint8_t job_value[EM_JOB_VALUE_BYTES])
 {
-    if (MPIR_Process.size > 1) {
-        uint8_t job_value[EM_JOB_VALUE_BYTES] = {0};
-        if (MPIR_Process.rank == 0)
-            em_random(job_value, sizeof job_value);
-        else
-            hear_from_parent(job_value);
-        em_net_answer_with(em_network, job_value);
-        tell_children(job_value);
-        em_net_dial_with(em_network, job_value);
-    }
+    if (MPIR_Process.rank == 0)
+        em_random(job_value, EM_JOB_VALUE_BYTES);
+    else
+        hear_from_parent(job_value);
+    if (MPIR_Process.size == 1)
+        return;
+    em_net_answer_with(em_network, job_value);
+    tell_children(job_value);
+    em_net_dial_with(em_network, job_value);
+}
+
+void em_agreement_leave_out(const char *setting)
+{
+    json_object_object_del(settings, setting);
+}
+
+void em_agreement_clear(void)
+{
     json_object_put(settings);
     settings = NULL;
+}
+
+/* json-c keeps an object's text in the object. */
+void em_agreement_describe(char text[EM_SETTINGS_TEXT_BYTES])
+{
+    em_lock_transport();
+    strncpy(text, json_object_to_json_string_ext(settings, JSON_C_TO_STRING_PLAIN),
+            EM_SETTINGS_TEXT_BYTES - 1);
+    text[EM_SETTINGS_TEXT_BYTES - 1] = '\0';
+    em_unlock_transport();
+}
+
+int em_agreement_compare(const char *text, em_error *error)
+{
+    struct json_object *theirs = json_tokener_parse(text);
+    int result = 0;
+    json_object_object_foreach(settings, setting, value)
+    {
+        const char *own = json_object_get_string(value);
+        const char *other = json_object_get_string(json_object_object_get(theirs, setting));
+        if (result == 0 && (!other || strcmp(own, other) != 0))
+            result = em_fail(error,
+                             "the two jobs disagree on %s: this one has \"%s\", and the other "
+                             "\"%s\". Give both the same installation and settings.",
+                             setting, own, other ? other : "unknown");
+    }
+    json_object_put(theirs);
+    return result;
 }

@@ -143,7 +143,14 @@ static void tell_proxy(void)
 
 static int find_path(em_error *error)
 {
-    return em_audit_path_find(&path, MPIR_CVAR_ENCRYPT_REPORT_FILE, id, error);
+    const char *setting = MPIR_CVAR_ENCRYPT_REPORT_FILE;
+    int result = em_audit_path_find(&path, setting, id, error);
+    if (result != 0 || path.is_stream || strstr(setting, "%j") || !em_handover_parent_port())
+        return result;
+    /* A spawned job has its parent's setting, and must not replace that job's report. */
+    char own[PATH_MAX + 4];
+    snprintf(own, sizeof own, "%s.%%j", setting);
+    return em_audit_path_find(&path, own, id, error);
 }
 
 /* Now, so that a bad path stops the job before it runs and no old report passes for this job's. */

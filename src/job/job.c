@@ -24,7 +24,12 @@
  * host may be dead, so nothing can acknowledge that. */
 #define LOST_PEER_SECONDS 2
 
+#define NODE_MAP_SETTING "the launcher's map of ranks to nodes"
+
 static bool is_running;
+static em_net_config net_config;
+static uint8_t job_value[EM_JOB_VALUE_BYTES];
+static em_job_contact contact; /* without a key until the job is opened */
 
 bool em_job_is_running(void)
 {
@@ -34,7 +39,10 @@ bool em_job_is_running(void)
 static void locate(void *context, em_peer_id peer, em_location *location)
 {
     (void)context;
-    em_directory_locate(peer.rank, location);
+    if (MPIR_Process.size > 1)
+        em_directory_locate(peer.rank, location);
+    else
+        em_location_read(location, contact.entry, contact.entry_size);
 }
 
 static int count_threads(void *context)
@@ -51,14 +59,15 @@ static void fail(void *context, em_net_failure cause, const char *text)
     em_abort("%s", text);
 }
 
-/* Sockets should not use up the descriptors that the program expects to have. */
-static void make_room_for_sockets(void)
+void em_job_make_room_for_sockets(int count)
 {
+    static rlim_t granted;
     struct rlimit limit;
-    if (MPIR_Process.num_nodes == 1 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
+    rlim_t wanted = (rlim_t)count + SPARE_DESCRIPTORS;
+    if (wanted <= granted || getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return;
-    rlim_t wanted = (rlim_t)MPIR_Process.size + SPARE_DESCRIPTORS;
-    limit.rlim_cur += MPL_MIN(wanted, limit.rlim_max - limit.rlim_cur);
+    limit.rlim_cur += MPL_MIN(wanted - granted, limit.rlim_max - limit.rlim_cur);
+    granted = wanted;
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
@@ -90,13 +99,14 @@ static void agree_on_transport(const em_net_config *config)
     uint8_t digest[EM_HASH_BYTES];
     em_hash(digest, MPIR_Process.node_map, (size_t)MPIR_Process.size * sizeof(int), NULL, 0);
     MPL_hex_encode(EM_HASH_BYTES, digest, text);
-    em_agree_on("the launcher's map of ranks to nodes", text);
+    em_agree_on(NODE_MAP_SETTING, text);
 }
 
 static int start_network(const em_net_config *config, em_error *error)
 {
     em_address address;
-    make_room_for_sockets();
+    if (MPIR_Process.num_nodes > 1)
+        em_job_make_room_for_sockets(MPIR_Process.size);
     if (!(em_network = em_net_start(config, &address, error)))
         return -1;
     em_agreement_publish_cipher(config->cipher);
@@ -113,13 +123,10 @@ static void stop_service(void)
         em_net_stop_service(em_network);
 }
 
-/* On one host, the network only starts and ends the job. */
 static void start_service(void)
 {
     static bool stops_at_exit;
     em_error error;
-    if (MPIR_Process.num_nodes == 1)
-        return;
     if (!stops_at_exit)
         stops_at_exit = atexit(stop_service) == 0;
     if (em_net_start_service(em_network, &error) != 0)
@@ -140,31 +147,71 @@ static int start(em_net_config *config, em_error *error)
     state_facts(config, secret);
     em_audit_note_facts();
     agree_on_transport(config);
-    em_agreement_run();
-    start_service();
+    em_agreement_run(job_value);
+    em_agreement_leave_out(NODE_MAP_SETTING);
+    em_agree_on("MPIR_CVAR_ENCRYPT_CIPHER", em_aead_name(config->cipher));
+    /* On one host, the network only starts and ends the job. */
+    if (MPIR_Process.num_nodes > 1)
+        start_service();
     return 0;
 }
 
 void em_job_start(const em_net_callbacks *messages)
 {
-    em_net_config config = {.rank = MPIR_Process.rank,
-                            .job.size = MPIR_Process.size,
-                            .wire_options.single_host = MPIR_Process.num_nodes == 1,
-                            .callbacks = *messages};
-    config.callbacks.locate = locate;
-    config.callbacks.threads = count_threads;
-    config.callbacks.fail = fail;
-    em_wait_start();
+    net_config = (em_net_config){.rank = MPIR_Process.rank,
+                                 .job.size = MPIR_Process.size,
+                                 .wire_options.single_host = MPIR_Process.num_nodes == 1,
+                                 .callbacks = *messages};
+    net_config.callbacks.locate = locate;
+    net_config.callbacks.threads = count_threads;
+    net_config.callbacks.fail = fail;
     em_error error;
     /* The other ranks are waiting for this one, so returning the error could hang them. */
-    if (start(&config, &error) != 0)
+    if (start(&net_config, &error) != 0)
         em_abort("%s", error.text);
     is_running = true;
 }
 
+em_wire_options em_job_wire_options(void)
+{
+    em_wire_options options = net_config.wire_options;
+    options.single_host = false;
+    return options;
+}
+
+/* The job value makes both fresh, even where many jobs have one secret. */
+static void derive_identity(em_job_identity *identity)
+{
+    uint8_t tag[EM_KEY_BYTES], *key = em_secret_alloc(EM_KEY_BYTES);
+    if (!key)
+        em_out_of_memory();
+    em_job_secret_derive(key, "other jobs", job_value, sizeof job_value);
+    em_job_secret_derive(tag, "job tag", job_value, sizeof job_value);
+    *identity = (em_job_identity){.key = key, .size = MPIR_Process.size};
+    memcpy(identity->tag, tag, sizeof identity->tag);
+}
+
+const em_job_contact *em_job_open(void)
+{
+    if (contact.identity.key)
+        return &contact;
+    em_error error;
+    em_address address;
+    em_net_config config = net_config;
+    config.wire_options = em_job_wire_options();
+    derive_identity(&contact.identity);
+    if ((!em_network && !(em_network = em_net_start(&config, &address, &error))) ||
+        em_net_open_to_other_jobs(em_network, &contact.identity, &address, &error) != 0)
+        em_abort("%s", error.text);
+    contact.entry_size = em_location_write(contact.entry, &address);
+    if (MPIR_Process.num_nodes == 1)
+        start_service();
+    return &contact;
+}
+
 static void count_traffic(void)
 {
-    em_net_counts counts = MPIR_Process.size > 1 ? em_net_count(em_network) : (em_net_counts){0};
+    em_net_counts counts = em_network ? em_net_count(em_network) : (em_net_counts){0};
     em_report_count("bytes", "sealed", counts.sealed);
     em_report_count("bytes", "opened", counts.opened);
     if (counts.concealed_sent + counts.concealed_received == 0)
@@ -196,9 +243,12 @@ void em_job_stop(void)
     is_running = false;
     em_reserve_release();
     sum_counts();
-    if (MPIR_Process.size > 1)
+    if (em_network)
         em_net_stop(em_network, em_idle);
     em_network = NULL;
+    em_secret_free((void *)contact.identity.key, EM_KEY_BYTES);
+    contact.identity.key = NULL;
+    em_agreement_clear();
     em_audit_note_completion();
     if (MPIR_Process.rank == 0 && MPIR_CVAR_ENCRYPT_REPORT)
         em_report_print(stderr);

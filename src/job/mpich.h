@@ -5,6 +5,7 @@
 
 #include <mpidimpl.h>
 
+#include <ch4i_comm.h>
 #include <dataloop.h>
 #include <mpidig_pt2pt_callbacks.h>
 #include <mpidu_init_shm.h>
@@ -13,6 +14,8 @@
 #include <mpii_fortlogical.h>
 #endif
 
+#include "net/message.h"
+
 /* Tells the other ranks of a collective that this one has failed. */
 typedef MPIR_Errflag_t em_error_flag;
 #define EM_ERROR_FLAG_NONE MPIR_ERR_NONE
@@ -20,10 +23,13 @@ typedef MPIR_Errflag_t em_error_flag;
 
 typedef MPIR_Context_id_t em_context_id;
 
-/* In an intercommunicator, `rank` is of the remote group. */
-static inline int em_world_rank(MPIR_Comm *comm, int rank)
+/* A job's number is that of its table of addresses, and this process's own is 0. In an
+ * intercommunicator, `rank` is of the remote group. */
+static inline em_peer_id em_peer_of(MPIR_Comm *comm, int rank)
 {
-    return MPIDIU_rank_to_lpid(rank, comm);
+    em_peer_id peer;
+    MPIDIU_comm_rank_to_pid(comm, rank, &peer.rank, &peer.job);
+    return peer;
 }
 
 /* True if the next two may be called on `comm`. */

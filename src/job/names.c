@@ -12,7 +12,6 @@
 #include "crypto/aead.h"
 #include "crypto/kdf.h"
 #include "job/secret.h"
-#include "keys/handover.h"
 
 #define SALT_BYTES 16
 #define PARTS 3
@@ -28,12 +27,6 @@ typedef struct {
 } publication;
 
 typedef char entry_text[MPI_MAX_PORT_NAME];
-
-static bool pmi_is_sealed(void)
-{
-    char job_id[1];
-    return em_handover_job_id(job_id, sizeof job_id);
-}
 
 static void name_service(publication *p, const char *service, entry_text label)
 {
@@ -97,8 +90,6 @@ static bool protect(const publication *p, uint8_t port[PARTS * PART_BYTES], bool
 
 int em_names_publish(const char *service, const char *port)
 {
-    if (pmi_is_sealed())
-        return MPIR_pmi_publish(service, port);
     publication p;
     entry_text label, part_label;
     uint8_t sealed[PARTS * PART_BYTES] = {0};
@@ -116,8 +107,6 @@ int em_names_publish(const char *service, const char *port)
 
 int em_names_lookup(const char *service, char *port)
 {
-    if (pmi_is_sealed())
-        return MPIR_pmi_lookup(service, port);
     publication p;
     entry_text label;
     uint8_t sealed[PARTS * PART_BYTES];
@@ -136,8 +125,6 @@ int em_names_lookup(const char *service, char *port)
 
 int em_names_unpublish(const char *service)
 {
-    if (pmi_is_sealed())
-        return MPIR_pmi_unpublish(service);
     publication p;
     entry_text label;
     name_service(&p, service, label);

@@ -4,7 +4,7 @@
 
 #include "net/net.h"
 
-/* NULL outside MPI, and in a job of one rank. */
+/* NULL outside MPI, and in a job of one rank that has met no other job. */
 extern em_net *em_network;
 
 #endif

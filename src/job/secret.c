@@ -3,6 +3,7 @@
 #include "job/mpich.h"
 
 #include "crypto/kdf.h"
+#include "job/abort.h"
 #include "job/slurm_step.h"
 #include "keys/handover.h"
 
@@ -63,6 +64,28 @@ void em_job_secret_derive(uint8_t key[EM_KEY_BYTES], const char *label, const vo
                           size_t context_size)
 {
     em_derive_key(key, secret.key, label, context, context_size);
+}
+
+/* Our mpiexec hands one secret to all the jobs that it starts. */
+static em_job_secret family;
+
+static void load_family_key(void)
+{
+    em_error error;
+    if (em_job_secret_draw(&family, "", &error))
+        em_out_of_memory();
+    if (em_handover_receive(&family, &error) == 0)
+        return;
+    uint8_t job[EM_HASH_BYTES];
+    em_hash(job, secret.job_id, strlen(secret.job_id), NULL, 0);
+    em_job_secret_derive(family.key, "family", job, sizeof job);
+}
+
+const uint8_t *em_family_key(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_family_key);
+    return family.key;
 }
 
 void em_derive_from_job_secret(uint8_t salt_then_key[EM_KEY_BYTES])

@@ -21,6 +21,10 @@ const char *em_job_secret_id(void);
 void em_job_secret_derive(uint8_t key[EM_KEY_BYTES], const char *label, const void *context,
                           size_t context_size);
 
+/* The secret that this job shares with all that it spawns, and they with theirs. It lasts as long
+ * as the process. */
+const uint8_t *em_family_key(void);
+
 /* Replaces a salt that ranks have shared with a key that also depends on the job secret, so that
  * copies of the salt left in buffers, and so in core dumps, open nothing. */
 void em_derive_from_job_secret(uint8_t salt_then_key[EM_KEY_BYTES]);

@@ -11,11 +11,9 @@
 #define SLOW_YIELD_SECONDS 1.5e-6
 #define YIELDS_AFTER_SLOW 64
 
-static int idle_polls_per_trial;
-
 /* Threads race on these harmlessly. */
 atomic_int em_idle_polls;
-static atomic_int yields_left, has_run, skips_yield;
+static atomic_int idle_polls_per_trial, yields_left, has_run, skips_yield;
 
 static int load(atomic_int *value)
 {
@@ -27,10 +25,10 @@ static void store(atomic_int *value, int number)
     atomic_store_explicit(value, number, memory_order_relaxed);
 }
 
-void em_wait_start(void)
+void em_wait_set_pace(bool uses_network)
 {
-    idle_polls_per_trial =
-        MPIR_Process.num_nodes == 1 ? IDLE_POLLS_PER_TRIAL_ON_ONE_HOST : IDLE_POLLS_PER_TRIAL;
+    store(&idle_polls_per_trial,
+          uses_network ? IDLE_POLLS_PER_TRIAL : IDLE_POLLS_PER_TRIAL_ON_ONE_HOST);
 }
 
 void em_idle(void)
@@ -40,7 +38,7 @@ void em_idle(void)
         return;
     int left = load(&yields_left);
     store(&em_idle_polls, load(&em_idle_polls) + 1);
-    if (left == 0 && load(&em_idle_polls) < idle_polls_per_trial)
+    if (left == 0 && load(&em_idle_polls) < load(&idle_polls_per_trial))
         return;
     store(&em_idle_polls, 0);
     double start = em_now();

@@ -8,7 +8,8 @@
 #include "job/idle.h"
 #include "job/mpich.h"
 
-void em_wait_start(void);
+/* Call it at the start, and whenever the answer changes. */
+void em_wait_set_pace(bool uses_network);
 
 /* A poll has found work, so em_idle starts its count again. */
 static inline void em_not_idle(void)

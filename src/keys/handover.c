@@ -144,6 +144,12 @@ bool em_handover_job_id(char *job_id, size_t size)
     return true;
 }
 
+const char *em_handover_parent_port(void)
+{
+    handover found;
+    return find_handover(&found) ? getenv(EM_PARENT_PORT_VARIABLE) : NULL;
+}
+
 int em_handover_receive(em_job_secret *secret, em_error *error)
 {
     handover found = {.key_fd = -1};

@@ -17,6 +17,7 @@
 
 #define EM_HANDOVER_VARIABLE "EMPICH_HANDOVER"
 #define EM_HANDOVER_SOCKET_VARIABLE "EMPICH_PMI_SOCKET"
+#define EM_PARENT_PORT_VARIABLE "EMPICH_PARENT_PORT"
 #define EM_HANDOVER_VALUE_BYTES 160
 
 /* The proxy answers PMI's init command only after this line, which no plaintext MPICH sends. */
@@ -36,6 +37,9 @@ EM_MUST_CHECK int em_handover_greet(em_error *error);
 
 /* Returns true, and gives the job's id, if our mpiexec started this rank. */
 bool em_handover_job_id(char *job_id, size_t size);
+
+/* The port at which the job that spawned this one waits, or NULL. */
+const char *em_handover_parent_port(void);
 
 /* Fills `secret`'s source and its key, which must be allocated already. */
 EM_MUST_CHECK int em_handover_receive(em_job_secret *secret, em_error *error);

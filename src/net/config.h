@@ -43,6 +43,15 @@ typedef struct {
     const char *id;
 } em_net_job;
 
+#define EM_JOB_TAG_BYTES 16
+
+/* A job, as others know it. */
+typedef struct {
+    uint8_t tag[EM_JOB_TAG_BYTES]; /* random, and no secret */
+    const uint8_t *key;            /* which other jobs need to dial it; it must stay valid */
+    int size;
+} em_job_identity;
+
 typedef struct {
     em_net_job job; /* this process's own */
     int rank;

@@ -47,7 +47,11 @@ bool em_net_take_credit(em_net *net, em_peer_id id, uint64_t size)
 
 void em_net_return_credit(em_net *net, em_peer_id id, uint64_t size)
 {
-    em_peer *peer = em_peer_find(net, id);
+    /* The connection to another job may have closed since, and the job's number be in use again. */
+    const em_known_job *job = &net->jobs[id.job];
+    em_peer *peer = id.rank < job->config.size ? job->peers[id.rank] : NULL;
+    if (!peer || peer->credit_granted == 0)
+        return;
     peer->credit_owed += size;
     if (peer->credit_owed < peer->credit_granted / 4)
         return;

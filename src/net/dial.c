@@ -64,7 +64,10 @@ static int describe_failure(const em_dial *dial, em_error *error)
 {
     const em_peer *peer = dial->peer;
     const char *cure =
-        strcmp(dial->reason, unauthentic) == 0
+        em_is_of_other_job(peer)
+            ? "Check that the other job is running and has not disconnected, and that no firewall "
+              "blocks it. MPIR_CVAR_PORT_RANGE sets the ports."
+        : strcmp(dial->reason, unauthentic) == 0
             ? "The two ranks hold different keys, run different versions or belong to different "
               "jobs, or the network altered the handshake. Give every host the same key file, or "
               "start the job with this installation's mpiexec."
@@ -203,7 +206,7 @@ static void new_dial(em_peer *peer)
 {
     em_net *net = peer->net;
     em_location location;
-    net->config.callbacks.locate(net->config.context, peer->id, &location);
+    em_net_locate(net, peer->id, &location);
     em_dial *dial = peer->dial = em_net_alloc(net, sizeof *dial);
     *dial = (em_dial){.peer = peer,
                       .address = location.address,

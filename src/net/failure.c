@@ -33,12 +33,23 @@ void em_net_refuse_use(void)
     _exit(1);
 }
 
+void em_net_locate(const em_net *net, em_peer_id id, em_location *location)
+{
+    if (id.job == EM_OWN_JOB) {
+        net->config.callbacks.locate(net->config.context, id, location);
+        return;
+    }
+    const em_peer *peer = net->jobs[id.job].peers[id.rank];
+    em_location_read(location, peer->entry, peer->entry_size);
+}
+
 em_rank_name em_name_rank(const em_net *net, em_peer_id id)
 {
     em_location location;
     em_rank_name name;
-    net->config.callbacks.locate(net->config.context, id, &location);
-    snprintf(name.text, sizeof name.text, "rank %d on host %s", id.rank, location.host);
+    em_net_locate(net, id, &location);
+    snprintf(name.text, sizeof name.text, "rank %d%s on host %s", id.rank,
+             id.job == EM_OWN_JOB ? "" : " of another job", location.host);
     return name;
 }
 

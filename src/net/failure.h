@@ -18,10 +18,12 @@ static inline void em_net_check_usable(void)
 }
 
 typedef struct {
-    char text[32 + EM_HOST_NAME_BYTES];
+    char text[48 + EM_HOST_NAME_BYTES];
 } em_rank_name;
 
-/* "rank R on host H" */
+void em_net_locate(const em_net *net, em_peer_id id, em_location *location);
+
+/* "rank R on host H", or "rank R of another job on host H" */
 em_rank_name em_name_rank(const em_net *net, em_peer_id id);
 em_rank_name em_name_own_rank(const em_net *net);
 

@@ -8,10 +8,34 @@
 #include "net/failure.h"
 
 #define READY_MAX_BYTES (EM_ENVELOPE_PREFIX_BYTES + EM_RECORD_OVERHEAD_MAX)
+_Static_assert(2 * EM_JOB_TAG_BYTES == EM_JOB_VALUE_BYTES, "two tags must make a job value");
 _Static_assert(READY_MAX_BYTES <= sizeof(((em_link *)0)->handshake), "no room to read READY");
+
+/* The listener's job gives the key, and both jobs' tags stand in for the job value. */
+static em_handshake_terms terms_between_jobs(const em_link *link)
+{
+    const em_net *net = link->net;
+    bool is_outgoing = em_link_is_outgoing(link);
+    const em_job_identity *own = &net->jobs[EM_OWN_JOB].identity;
+    const em_job_identity *other = &net->jobs[link->far_end.job].identity;
+    const em_job_identity *listener = is_outgoing ? other : own;
+    em_handshake_terms terms = {.key = listener->key,
+                                .purpose = EM_PURPOSE_OTHER_JOBS,
+                                .cipher = net->config.cipher,
+                                .listener_id =
+                                    (uint32_t)(is_outgoing ? link->far_end.rank : net->config.rank),
+                                .job_size = (uint32_t)listener->size,
+                                .job_id = "",
+                                .rekey_bytes = net->config.rekey_bytes};
+    memcpy(terms.job_value, listener->tag, EM_JOB_TAG_BYTES);
+    memcpy(terms.job_value + EM_JOB_TAG_BYTES, (is_outgoing ? own : other)->tag, EM_JOB_TAG_BYTES);
+    return terms;
+}
 
 static em_handshake_terms terms_for(const em_link *link)
 {
+    if (link->far_end.job != EM_OWN_JOB)
+        return terms_between_jobs(link);
     const em_net_config *config = &link->net->config;
     const em_known_job *job = &link->net->jobs[link->far_end.job];
     bool is_outgoing = em_link_is_outgoing(link);
@@ -96,15 +120,31 @@ bool em_link_send_ready(em_link *link)
     return write_all(link, frame, ready_size(link));
 }
 
-static em_link_step take_hello(em_link *link)
+/* Returns true if the hello is from a rank of the job in link->far_end, and then sets that rank. */
+static bool answer_hello(em_link *link, uint8_t answer[EM_ANSWER_BYTES])
 {
+    const em_known_job *job = &link->net->jobs[link->far_end.job];
+    if (!job->peers)
+        return false;
     em_handshake_terms terms = terms_for(link);
-    uint8_t answer[EM_ANSWER_BYTES];
     uint32_t rank;
     if (!em_handshake_answer(link->session, &terms, link->handshake, &rank, answer) ||
-        rank >= terms.job_size || rank == terms.listener_id)
-        return EM_STEP_FORGED;
+        rank >= (uint32_t)job->config.size ||
+        (link->far_end.job == EM_OWN_JOB ? rank == terms.listener_id : !job->peers[rank]))
+        return false;
     link->far_end.rank = (int)rank;
+    return true;
+}
+
+/* A hello does not show which job it is from, so each is tried. */
+static em_link_step take_hello(em_link *link)
+{
+    uint8_t answer[EM_ANSWER_BYTES];
+    while (!answer_hello(link, answer)) {
+        if (link->far_end.job + 1 == link->net->job_count)
+            return EM_STEP_FORGED;
+        link->far_end.job++;
+    }
     return write_all(link, answer, sizeof answer) ? enter(link, EM_LINK_AWAITS_READY)
                                                   : EM_STEP_ENDED;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <string.h>
 
 #include "net/dial.h"
 #include "net/link.h"
@@ -18,14 +19,22 @@ void em_listen_start(em_net *net)
     net->proof_seconds = fmin(FIRST_PROOF_SECONDS, net->config.wire_options.timeout_seconds);
 }
 
-/* When two ranks dial each other at once, the lower rank's link wins. */
+static bool comes_before(const em_net *net, em_peer_id peer)
+{
+    if (peer.job == EM_OWN_JOB)
+        return net->config.rank < peer.rank;
+    return memcmp(net->jobs[EM_OWN_JOB].identity.tag, net->jobs[peer.job].identity.tag,
+                  EM_JOB_TAG_BYTES) < 0;
+}
+
+/* When two ranks dial each other at once, the link of the one that comes first wins. */
 static bool own_link_wins(const em_net *net, em_peer_id peer)
 {
     const em_link *link;
     TAILQ_FOREACH(link, &net->outgoing, pending)
     {
         if (em_is_same_peer(link->far_end, peer) && link->stage == EM_LINK_AWAITS_ACCEPT)
-            return net->config.rank < peer.rank;
+            return comes_before(net, peer);
     }
     return false;
 }
@@ -53,7 +62,7 @@ bool em_listen_advance(em_link *link)
 
 static bool has_free_place(const em_net *net)
 {
-    return net->incoming_count + (int)net->counts.connections < net->config.job.size + SPARE_PLACES;
+    return net->incoming_count + net->open_links < net->known_ranks + SPARE_PLACES;
 }
 
 bool em_listen_accept(em_net *net)

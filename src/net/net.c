@@ -19,17 +19,22 @@ static void free_net(em_net *net)
 {
     em_service_free(net);
     em_buffer_pool_stop(&net->buffers);
-    for (int job = 0; job < EM_JOBS_MAX; job++)
+    for (int job = 0; job < net->job_count; job++)
         free(net->jobs[job].peers);
+    free(net->jobs);
     free(net);
 }
 
 static em_net *new_net(const em_net_config *config)
 {
     em_net *net = calloc(1, sizeof *net);
-    if (!net)
+    if (!net || !(net->jobs = calloc(1, sizeof *net->jobs))) {
+        free(net);
         return NULL;
+    }
     net->config = *config;
+    net->job_count = 1;
+    net->known_ranks = config->job.size;
     em_known_job *own = &net->jobs[EM_OWN_JOB];
     own->config = config->job;
     own->peers = calloc((size_t)config->job.size, sizeof(em_peer *));
@@ -54,8 +59,10 @@ em_net *em_net_start(const em_net_config *config, em_address *own, em_error *err
                 config->rank);
         return NULL;
     }
-    if ((net->wire = config->wire_type->start(&config->wire_options, own, error)))
+    if ((net->wire = config->wire_type->start(&config->wire_options, own, error))) {
+        net->address = *own;
         return net;
+    }
     free_net(net);
     return NULL;
 }
@@ -91,7 +98,7 @@ em_message *em_net_send(em_net *net, em_peer_id to, const em_message *message)
     em_service_lock(net);
     em_peer *peer = em_peer_get(net, to);
     em_message *queued = em_queue_message(peer, message);
-    if (!peer->link)
+    if (queued && !peer->link)
         em_dial_start(peer);
     if (queued && !net->in_progress)
         em_service_note_queued_send(net);
@@ -173,8 +180,7 @@ void em_net_stop(em_net *net, void (*idle)(void))
         em_dial_cancel(peer);
         if (peer->link)
             em_link_free(peer->link);
-        em_buffer_release(&net->buffers, &peer->in);
-        free(peer);
+        em_peer_free(peer);
     }
     net->config.wire_type->stop(net->wire);
     em_workers_stop();

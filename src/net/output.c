@@ -5,6 +5,7 @@
 #include "base/bytes.h"
 #include "base/workers.h"
 #include "net/failure.h"
+#include "net/peer.h"
 
 void em_output_seal_envelope(em_peer *peer, em_outgoing *item)
 {
@@ -88,8 +89,12 @@ size_t em_output_write(em_peer *peer)
     em_buffer *out = peer->out;
     ssize_t sent = net->config.wire_type->send(peer->link->stream, out->bytes + out->start,
                                                out->end - out->start);
-    if (sent < 0)
-        em_peer_fail_lost(peer, errno);
+    if (sent < 0) {
+        if (!em_peer_may_vanish(peer))
+            em_peer_fail_lost(peer, errno);
+        peer->close_received = true;
+        sent = (ssize_t)(out->end - out->start);
+    }
     out->start += (size_t)sent;
     if (out->start == out->end)
         em_buffer_release(&net->buffers, &peer->out);

@@ -49,6 +49,7 @@ em_peer *em_pending_open(em_link *link)
     if (net->config.wire_type->settle)
         net->config.wire_type->settle(link->stream);
     net->counts.connections++;
+    net->open_links++;
     em_pending_drop_peer(&net->outgoing, peer->id);
     em_pending_drop_peer(&net->incoming, peer->id);
     return peer;

@@ -6,6 +6,7 @@
 #include "net/coalesce.h"
 #include "net/failure.h"
 #include "net/output.h"
+#include "net/peer.h"
 
 /* Further messages join a buffer until it holds this much. */
 #define BATCH_BYTES ((size_t)48 << 10)
@@ -162,8 +163,10 @@ static em_outgoing *enqueue(em_peer *peer, em_envelope_type type, const em_messa
     if (message->header_size > 0)
         memcpy(item->header, message->header, message->header_size);
     item->message.header = item->header;
-    STAILQ_INSERT_TAIL(message->mode == EM_SEND_URGENT ? &peer->urgent : &peer->queued, item,
-                       queue);
+    em_outgoing_queue *queue = peer->close_sent                  ? &peer->later
+                               : message->mode == EM_SEND_URGENT ? &peer->urgent
+                                                                 : &peer->queued;
+    STAILQ_INSERT_TAIL(queue, item, queue);
     peer->net->unreported++;
     return item;
 }
@@ -172,8 +175,10 @@ void em_queue_control(em_peer *peer, em_envelope_type type, const em_message *me
 {
     if (peer->close_sent)
         return;
-    peer->close_sent = type == EM_ENVELOPE_CLOSE;
     enqueue(peer, type, message);
+    peer->close_sent = type == EM_ENVELOPE_CLOSE || type == EM_ENVELOPE_PART;
+    peer->is_gone |= type == EM_ENVELOPE_CLOSE;
+    peer->net->parting_links += peer->close_sent && em_is_of_other_job(peer);
     em_queue_flush_later(peer);
 }
 
@@ -200,7 +205,7 @@ static bool joins_batch(em_peer *peer, const em_message *message)
 em_message *em_queue_message(em_peer *peer, const em_message *message)
 {
     em_net *net = peer->net;
-    if (peer->close_sent)
+    if (peer->is_gone)
         return NULL;
     em_outgoing *item = enqueue(peer, choose_envelope(message), message);
     if (!peer->link)

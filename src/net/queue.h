@@ -9,7 +9,7 @@ void em_queue_start(em_net *net);
 /* As em_net_send. Without a connection, the message only waits. */
 em_message *em_queue_message(em_peer *peer, const em_message *message);
 
-/* Queues one of the protocol's own envelopes. After a CLOSE it does nothing. */
+/* Queues one of the protocol's own envelopes. After a CLOSE or a PART it does nothing. */
 void em_queue_control(em_peer *peer, em_envelope_type type, const em_message *message);
 
 static inline bool em_queue_has_messages(const em_peer *peer)

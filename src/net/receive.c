@@ -6,6 +6,7 @@
 #include "base/workers.h"
 #include "net/coalesce.h"
 #include "net/failure.h"
+#include "net/peer.h"
 #include "net/queue.h"
 
 #define READ_BYTES (EM_RECORD_MAX_BODY + EM_HEADER_MAX_BYTES)
@@ -48,6 +49,17 @@ static void begin_payload(em_peer *peer, const uint8_t *envelope, uint8_t *heade
     config->callbacks.announce(config->context, peer->id, envelope[1], header, &peer->sink);
 }
 
+/* A job's own ranks close together. Another job's rank may do so at any time, and is answered. */
+static bool take_last_record(em_peer *peer, em_envelope_type type)
+{
+    peer->close_received = true;
+    if (em_is_of_other_job(peer)) {
+        peer->is_gone |= type == EM_ENVELOPE_CLOSE;
+        em_queue_control(peer, EM_ENVELOPE_PART, &(em_message){0});
+    }
+    return !expects_segments(peer) && (type == EM_ENVELOPE_CLOSE || em_is_of_other_job(peer));
+}
+
 /* Returns false if the envelope, though authentic, breaks the protocol. */
 static bool obey_envelope(em_peer *peer, uint8_t *envelope, size_t size)
 {
@@ -85,8 +97,8 @@ static bool obey_envelope(em_peer *peer, uint8_t *envelope, size_t size)
                                        .size = EM_RECORD_MAX_BODY - EM_ENVELOPE_PREFIX_BYTES});
         return true;
     case EM_ENVELOPE_CLOSE:
-        peer->close_received = true;
-        return !expects_segments(peer);
+    case EM_ENVELOPE_PART:
+        return take_last_record(peer, envelope[0]);
     default:
         return envelope[0] == EM_ENVELOPE_FILLER;
     }
@@ -198,10 +210,12 @@ bool em_receive_from(em_peer *peer)
         size_t wanted = prepare_read(peer);
         ssize_t got = peer->net->config.wire_type->receive(peer->link->stream,
                                                            peer->in->bytes + peer->in->end, wanted);
-        if (got < 0 && !peer->close_received)
+        if (got < 0 && !peer->close_received && !em_peer_may_vanish(peer))
             em_peer_fail_lost(peer, errno);
-        if (got <= 0)
+        if (got <= 0) {
+            peer->close_received |= got < 0;
             break;
+        }
         peer->in->end += (size_t)got;
         total += (size_t)got;
         peer->quiet_sweeps_in = 0;

@@ -17,7 +17,6 @@
 #include "protocol/envelope.h"
 #include "protocol/handshake.h"
 
-#define EM_JOBS_MAX 1
 #define EM_HEADER_ALIGNMENT 16
 
 /* One call sends or reads this much at most, so that other peers and the other direction get their
@@ -84,6 +83,7 @@ struct em_peer {
 
     em_outgoing_queue urgent, queued;
     em_outgoing_queue sealed; /* wholly in `out`, which the wire has yet to take */
+    em_outgoing_queue later;  /* for the next connection, while this one closes */
     em_buffer *out;
     bool is_due; /* on the list of peers to flush */
     STAILQ_ENTRY(em_peer) due;
@@ -99,13 +99,20 @@ struct em_peer {
 
     int quiet_sweeps_out, quiet_sweeps_in;
     bool close_sent, close_received;
+    bool is_gone; /* it or this rank is ending, so messages to it are dropped */
+
+    /* Where a rank of another job listens, as location.h writes it. */
+    size_t entry_size;
+    char entry[];
 };
 
 typedef struct {
     em_net_job config;
     uint8_t answer_value[EM_JOB_VALUE_BYTES], dial_value[EM_JOB_VALUE_BYTES];
-    bool has_started; /* `dial_value` is set */
-    em_peer **peers;  /* by rank */
+    bool has_started;         /* `dial_value` is set */
+    em_peer **peers;          /* by rank; NULL if no job has this number */
+    em_job_identity identity; /* without a key until there are other jobs */
+    bool is_being_left;
 } em_known_job;
 
 /* One that the service thread has met, and that the program's next call is to report. */
@@ -135,7 +142,11 @@ typedef struct {
 struct em_net {
     em_net_config config;
     em_wire *wire;
-    em_known_job jobs[EM_JOBS_MAX];
+    em_address address;
+    em_known_job *jobs;
+    int job_count;
+    int known_ranks, open_links; /* of all jobs */
+    int parting_links;           /* to other jobs, on which this rank has queued its last record */
     LIST_HEAD(, em_peer) all_peers;
 
     bool in_progress;

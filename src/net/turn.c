@@ -3,6 +3,7 @@
 #include "net/dial.h"
 #include "net/link.h"
 #include "net/listen.h"
+#include "net/parting.h"
 #include "net/peer.h"
 #include "net/pending.h"
 #include "net/queue.h"
@@ -69,14 +70,14 @@ bool em_turn_for_program(em_net *net)
         em_queue_flush_due(net);
         worked = true;
     }
-    return worked;
+    return (net->parting_links > 0 && em_parting_finish(net)) || worked;
 }
 
 bool em_turn_for_service(em_net *net)
 {
     bool worked = false;
     /* Connections with unread bytes are reported again and again, by turns with the others. */
-    uint64_t polls_left = net->counts.connections / READY_STREAMS_MAX;
+    int polls_left = net->open_links / READY_STREAMS_MAX;
     while (serve_wire(net, &worked) && polls_left > 0)
         polls_left--;
     check_times(net);

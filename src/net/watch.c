@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "net/failure.h"
+#include "net/peer.h"
 #include "net/queue.h"
 
 /* The network can drop a connection's last record, or lengthen one so that it never completes, and
@@ -22,8 +23,11 @@ void em_watch_sweep(em_net *net)
     {
         if (!peer->link)
             continue;
-        if (net->config.wire_type->is_dead(peer->link->stream))
-            em_peer_fail_lost(peer, ETIMEDOUT);
+        if (net->config.wire_type->is_dead(peer->link->stream)) {
+            if (peer->out || !em_peer_may_vanish(peer))
+                em_peer_fail_lost(peer, ETIMEDOUT);
+            peer->close_received = true;
+        }
         expose_stalls(peer);
     }
 }

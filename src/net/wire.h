@@ -53,6 +53,10 @@ typedef struct {
     /* The interfaces or devices in use, for people. */
     const char *(*interfaces)(const em_wire *wire);
 
+    /* For a wire that was started for a single host: lets other hosts reach it too, and gives the
+     * address for them. Left out if every address already serves them. */
+    int (*widen)(em_wire *wire, const em_wire_options *options, em_address *own, em_error *error);
+
     /* An address offers one or more routes, the likeliest first; none if it is malformed. */
     int (*count_routes)(const em_address *address);
     /* Starts to connect. The stream is reported by poll once it can be written or has failed.

@@ -8,6 +8,12 @@
 
 static char first[sizeof(em_error)];
 static atomic_bool first_is_claimed, first_is_written;
+static char subject[32];
+
+void em_complain_for_spawned_job(int number)
+{
+    (void)snprintf(subject, sizeof subject, "spawned job %d: ", number);
+}
 
 void em_complain(const char *format, ...)
 {
@@ -20,7 +26,7 @@ void em_complain(const char *format, ...)
         (void)snprintf(first, sizeof first, "%.*s", (int)sizeof first - 1, text);
         first_is_written = true;
     }
-    (void)dprintf(STDERR_FILENO, "Encrypted MPICH: %s\n", text);
+    (void)dprintf(STDERR_FILENO, "Encrypted MPICH: %s%s\n", subject, text);
 }
 
 const char *em_first_complaint(void)

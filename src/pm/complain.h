@@ -8,6 +8,9 @@
 
 void em_complain(const char *format, ...) EM_PRINTF(1);
 
+/* Later lines name that spawned job. Call it before any thread starts. */
+void em_complain_for_spawned_job(int number);
+
 /* The first such line from any thread, or NULL. */
 const char *em_first_complaint(void);
 

@@ -102,6 +102,21 @@ static int choose_trust(const em_launch *launch, em_error *error)
     return trust_default_file(why.text, error);
 }
 
+static void draw_secret(void)
+{
+    em_error error;
+    if (em_job_secret_draw(&secret, "", &error))
+        em_give_up("%s", error.text);
+}
+
+void em_mpiexec_receive_secret(int local_socket)
+{
+    draw_secret();
+    if (TEMP_FAILURE_RETRY(recv(local_socket, secret.key, EM_KEY_BYTES, MSG_WAITALL)) !=
+        EM_KEY_BYTES)
+        em_give_up("mpiexec got no key from the process that started it for MPI_Comm_spawn");
+}
+
 void em_mpiexec_prepare(const em_launch *launch)
 {
     em_error error;
@@ -109,8 +124,8 @@ void em_mpiexec_prepare(const em_launch *launch)
     ticket.ranks = launch->ranks;
     ticket.timeout = parse_timeout(launch->timeout);
     proxies = launch->proxies;
-    if (em_job_secret_draw(&secret, "", &error))
-        em_give_up("%s", error.text);
+    if (!secret.key)
+        draw_secret();
     tunnels = (em_tunnel_config){
         .terms = em_ticket_terms(&ticket), .job_secret = secret.key, .timeout = ticket.timeout};
     if (choose_trust(launch, &error))

@@ -11,7 +11,10 @@ typedef struct {
     int ranks, proxies;
 } em_launch;
 
-/* Draws the job secret, and the keys that guard its way to the proxies.
+/* An mpiexec that has been started for a spawn uses the secret of its family. This comes first. */
+void em_mpiexec_receive_secret(int local_socket);
+
+/* Draws the job secret if there is none yet, and the keys that guard its way to the proxies.
  * It comes before the hooks below. */
 void em_mpiexec_prepare(const em_launch *launch);
 
@@ -21,7 +24,8 @@ const char *em_mpiexec_ticket(void);
 /* Puts the gate of pm/gate.h in front of `listener`, and returns the gate's descriptor. */
 int em_mpiexec_guard(int listener);
 
-/* Gives the job secret to a proxy that mpiexec has forked, on the socket pair that joins them. */
+/* Gives the job secret to a proxy or an mpiexec that this one has forked, on the socket pair that
+ * joins them. */
 void em_mpiexec_send_secret(int local_socket);
 
 /* Copies a launcher's waiting output from `fd` to standard output, but for the proxies' public

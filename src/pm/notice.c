@@ -11,9 +11,11 @@
 #include <unistd.h>
 
 #include "keys/handover.h"
+#include "pm/request.h"
 
 #define IN_MPI "cmd=empich_in_mpi "
 #define ABORT "cmd=empich_abort "
+#define REQUEST "cmd=empich_request"
 /* A reader that has stopped must not keep a broken job alive. */
 #define READER_TIMEOUT_MILLISECONDS 5000
 
@@ -68,6 +70,20 @@ void em_notice_abort(int code, bool of_world, const char *reason)
         if (!of_world)
             return;
     _exit(code);
+}
+
+/* The proxy reads ahead while it looks for lines, so the frame waits for its answer. */
+char *em_notice_request(const char *text)
+{
+    int fd = send_line(REQUEST "\n");
+    char answer;
+    return fd >= 0 && TEMP_FAILURE_RETRY(read(fd, &answer, 1)) == 1 ? em_frame_swap(fd, text)
+                                                                    : NULL;
+}
+
+bool em_notice_is_request(const char *line)
+{
+    return strcmp(line, REQUEST) == 0;
 }
 
 bool em_notice_parse_in_mpi(const char *line, bool *in_mpi)

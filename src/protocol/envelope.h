@@ -16,7 +16,8 @@ typedef enum {
     EM_ENVELOPE_CREDIT,             /* the header is a count of bytes */
     EM_ENVELOPE_FILLER,             /* ignored; it makes the loss of the record before it show */
     EM_ENVELOPE_STALLED,            /* half a record has arrived: asks for the largest filler */
-    EM_ENVELOPE_CLOSE               /* each side's last record */
+    EM_ENVELOPE_CLOSE,              /* each side's last record */
+    EM_ENVELOPE_PART                /* between jobs: the same, from a rank that may connect again */
 } em_envelope_type;
 
 /* Added to a type: the sender may be holding later records until the wire acknowledges this one. */

@@ -24,7 +24,9 @@ typedef enum {
     EM_PURPOSE_LAUNCHER = 2,
     EM_PURPOSE_WRAP = 3,
     EM_PURPOSE_FEDERATION = 4,
-    EM_PURPOSE_AGGREGATOR = 5
+    EM_PURPOSE_AGGREGATOR = 5,
+    EM_PURPOSE_OTHER_JOBS = 6,
+    EM_PURPOSE_PORT = 7
 } em_purpose;
 
 /* What both ends must hold alike. All but the keys and the rekey limit goes into the prologue. */

@@ -48,6 +48,7 @@ FUZZERS = {
             b"-genv A 'b c' -outfile %r -hosts a\n-n=2 p \"q\" \\\n r : s # t\n",
         ],
     ),
+    "port_name": (20000, [b"empich-1:0011223344556677:8899aabb:5000:10.0.0.1,fd00::1\r\n"]),
     "tunnel": (3000, [bytes([choice]) + bytes(249) for choice in range(4)]),
     "ucx_framing": (
         6000,

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 from harness import BUILD, ROOT, STOCK, Cluster, program
-from launching import KEY_FILE, MPIEXEC, eventually, expect_sums, keygen, pids, script
+from launching import KEY_FILE, MPIEXEC, expect_sums, keygen, script
 
 SSH = ROOT / "maint/cluster-ssh"
 WHERE = ["sh", "-c", "echo $PMI_RANK $(hostname)"]
@@ -149,11 +149,9 @@ def test_thousands_of_variables_and_no_path(shared):
     assert job.status == 255 and "hydra_pmi_proxy (No such file" in job.errors, job.text
 
 
-def test_the_mpiexec_of_a_singleton_leaves_it_its_input(cluster):
+def test_a_singleton_needs_no_mpiexec_for_the_universe_size(cluster):
     text = "0123456789\n" * 100_000
-    env = {"PATH": f"{MPIEXEC.parent}:{cluster.env['PATH']}"}
-    assert cluster.run([*NO_HOST_FILE, program("singleton")], env=env, stdin=text).text == text
-    eventually(lambda: not pids(cluster, "-x", "mpiexec|hydra_pmi_proxy"), "mpiexec to end")
+    assert cluster.run([*NO_HOST_FILE, program("singleton")], stdin=text).text == text
 
 
 def test_an_output_file_is_replaced(shared):

@@ -4,8 +4,9 @@ import base64
 import re
 
 import pytest
-from harness import AEGIS, CIPHER, PORTABLE, STAGE, make, program
+from harness import AEGIS, CIPHER, PORTABLE, STAGE, finish, make, program
 from launching import KEY_FILE, MPIEXEC, REPORT, HeldJob, key_in, keygen, pids
+from merging import merged, on
 
 CANARY = bytes(range(0x41, 0x61))
 # Everything that a process writes, PMI included, with the kind of descriptor it goes to.
@@ -103,6 +104,21 @@ def test_no_key_is_in_a_core_dump(cluster, prefix, source, algorithm):
     whole = core_of(cluster, held.mpiexec, everything=True)
     assert holds(whole, key) and len(aes_keys(whole)) >= 4
     release(held, prefix)
+
+
+def test_no_key_of_a_spawned_job_is_in_a_core_dump(cluster):
+    """The jobs' keys have passed through messages, and the family's through two mpiexecs."""
+    env = {"CANARY": CANARY.hex(), "MPIR_CVAR_ENCRYPT_ALLREDUCE": "sl-a", "MERGE_SPAWN": "2 host2"}
+    flag = cluster.folder / "go"
+    process = cluster.start(on("host1:1", merged("launched"), "init", flag), env=env)
+    ranks = [re.search(r"pid=(\d+)", process.stdout.readline())[1] for _ in range(3)]
+    key = key_of(cluster, ranks[0])
+    for pid in (*ranks, *pids(cluster, "-f", "mpiexec --spawned")):
+        core, others = core_of(cluster, pid), secret_blocks(cluster, pid)
+        assert holds(core, CANARY) and not holds(core, key), pid
+        assert len(others) > 8 and not [block for block in others if block in core], pid
+    flag.touch()
+    finish(process)
 
 
 @pytest.mark.parametrize("cipher", AEGIS)

@@ -208,6 +208,27 @@ def test_an_unknown_name_is_an_error(slurm):
         assert ("Segmentation fault" in job.errors) == stock
 
 
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_ranks_spawn_in_a_full_allocation(slurm, launcher):
+    full = ["salloc", "-Q", "-N2", "-n8"]
+    own = [MPIEXEC, "-iface", "br0"] if launcher == "mpiexec" else LAUNCHERS[launcher][:2]
+    with slurm.wiretap() as tap:
+        job = slurm.run([*full, *own, program("spawning"), "secret", "host1,host2"])
+    assert job.text == "heard\n" * 2 and b"swordfish" not in tap.bytes
+
+
+def test_one_users_jobs_connect_with_no_key_file(slurm):
+    """Another user's job cannot, though it has MUNGE too."""
+    port, command = slurm.folder / "port", [program("connecting")]
+    server = slurm.start(["srun", "--mpi=pmi2", "-N2", "-n2", *command, "accept", port])
+    slurm.folder.chmod(0o755)
+    nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+    nobody += ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
+    assert "share no key" in slurm.run([*nobody, *command, "connect", port], "host2").output
+    assert slurm.run([*command, "connect", port], "host2").output == "connected\n"
+    assert finish(server).output == "connected\n" * 2
+
+
 def test_mpiexec_stops_plaintext_ranks(slurm):
     job = slurm.run([*LAUNCHERS["mpiexec"], program("launched", stock=True), "init"], check=False)
     expect_refusal(job, "plaintext MPI library")

@@ -32,20 +32,21 @@ def when_full(*values):
     return [pytest.param(value, marks=pytest.mark.full) for value in values]
 
 
-def listen(cluster, layout, start, plan, **how):
-    """Return the calls that were made, those that were readable, and the wire's bytes."""
-    with cluster.wiretap() as tap:
-        job = cluster.mpiexec("wiretap", layout, start, cluster.folder / "file", *plan, **how)
-    lines = re.findall(r"^(\w+) ([0-9a-f]+)$", job.output, re.MULTILINE)
+def read_markers(output, wire):
+    """Return the calls that were made, and those that were readable."""
+    lines = re.findall(r"^(\w+) ([0-9a-f]+)$", output, re.MULTILINE)
     markers = {int(marker, 16).to_bytes(8, "little"): name for name, marker in lines}
     prefix = next(iter(markers))[:5]
-    seen = set(re.findall(re.escape(prefix) + b"...", tap.bytes, re.DOTALL))
+    seen = set(re.findall(re.escape(prefix) + b"...", wire, re.DOTALL))
     calls = [f"{number} {name}" for number, name in enumerate(markers.values())]
-    return (
-        calls,
-        [call for call, marker in zip(calls, markers, strict=True) if marker in seen],
-        tap.bytes,
-    )
+    return calls, [call for call, marker in zip(calls, markers, strict=True) if marker in seen]
+
+
+def listen(cluster, layout, start, plan, **how):
+    """Return what read_markers does, and the wire's bytes."""
+    with cluster.wiretap() as tap:
+        job = cluster.mpiexec("wiretap", layout, start, cluster.folder / "file", *plan, **how)
+    return *read_markers(job.output, tap.bytes), tap.bytes
 
 
 def check_stock_leaks(cluster, start, plan):

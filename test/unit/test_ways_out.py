@@ -31,6 +31,7 @@ def test_each_wire_and_the_parties_link_have_few_ways_out():
     assert files_with(calls, "src/net") == {
         "net/tcp/wire.c",
         "net/ucx/path.c",
+        "net/port/meeting.c",  # a port's knock, reply and records
         "net/party/socket.c",  # the greeting
         "net/party/channel.c",  # records
     }

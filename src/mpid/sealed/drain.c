@@ -7,6 +7,7 @@
 
 #include "job/abort.h"
 #include "job/tree.h"
+#include "mpid/dynamic/other_jobs.h"
 #include "mpid/fixes/deferred_free.h"
 #include "mpid/fixes/on_node_queue.h"
 #include "mpid/sealed/netmod.h"
@@ -84,4 +85,5 @@ void em_drain_before_release(MPIR_Comm *comm)
         return;
     MPIR_Process_bsend_finalize();
     drain();
+    em_other_jobs_stop();
 }

@@ -1,7 +1,7 @@
 /* The rest of ch4's netmod interface. The netmod keeps no state in the objects that these calls
- * concern, so each call does nothing, passes to MPICH's active-message code, or is refused. */
+ * concern, so each call does nothing or passes to MPICH's active-message code. Those for dynamic
+ * processes are never reached, as mpid/dynamic takes over above them. */
 #include "job/mpich.h"
-#include "mpid/sealed/refusals.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters,readability-inconsistent-declaration-parameter-name) */
@@ -12,7 +12,7 @@
         return result;                                                                             \
     }
 #define NOTHING(name, parameters) DEFINE(name, parameters, MPI_SUCCESS)
-#define REFUSE(name, parameters) DEFINE(name, parameters, em_refuse_dynamic_processes())
+#define UNUSED(name, parameters) DEFINE(name, parameters, MPI_ERR_INTERN)
 #define PASS(name, parameters, ...) DEFINE(name, parameters, MPIDIG_##name(__VA_ARGS__))
 
 /* clang-format off */
@@ -55,11 +55,11 @@ PASS(mpi_win_allocate, (MPI_Aint size, int disp_unit, MPIR_Info *info, MPIR_Comm
 PASS(mpi_win_create_dynamic, (MPIR_Info *info, MPIR_Comm *comm, MPIR_Win **win_p), info, comm,
      win_p)
 
-REFUSE(get_local_upids, (MPIR_Comm *comm, int **local_upid_size, char **local_upids))
-REFUSE(upids_to_gpids, (int size, int *remote_upid_size, char *remote_upids, uint64_t
+UNUSED(get_local_upids, (MPIR_Comm *comm, int **local_upid_size, char **local_upids))
+UNUSED(upids_to_gpids, (int size, int *remote_upid_size, char *remote_upids, uint64_t
      *remote_gpids))
-REFUSE(dynamic_send, (uint64_t remote_gpid, int tag, const void *buf, int size, int timeout))
-REFUSE(dynamic_recv, (int tag, void *buf, int size, int timeout))
+UNUSED(dynamic_send, (uint64_t remote_gpid, int tag, const void *buf, int size, int timeout))
+UNUSED(dynamic_recv, (int tag, void *buf, int size, int timeout))
 /* clang-format on */
 
 void *MPIDI_NM_mpi_alloc_mem(MPI_Aint size, MPIR_Info *info)

@@ -20,7 +20,4 @@ void em_on_complete(void *context, em_sink *sink);
 /* expected.c */
 void em_expected_start(void);
 
-/* progress.c */
-void em_progress_start(void);
-
 #endif

@@ -1,9 +1,9 @@
-/* When MPICH's progress looks at the network. */
-#include "mpid/sealed/netmod.h"
+#include "mpid/sealed/progress.h"
 
 #include "job/wait.h"
 #include "mpid/fixes/deferred_free.h"
 #include "mpid/sealed/async.h"
+#include "mpid/sealed/netmod.h"
 
 /* A poll of the network is a system call, many times the cost of a poll of shared memory. */
 #define CALLS_PER_POLL_WHILE_BUSY 16
@@ -11,9 +11,11 @@
 
 static unsigned calls_per_poll_while_idle, skipped_calls;
 
-void em_progress_start(void)
+void em_progress_set_pace(bool knows_other_jobs)
 {
-    calls_per_poll_while_idle = MPIR_Process.num_nodes == 1 ? CALLS_PER_POLL_ON_ONE_HOST : 1;
+    bool uses_network = knows_other_jobs || MPIR_Process.num_nodes > 1;
+    calls_per_poll_while_idle = uses_network ? 1 : CALLS_PER_POLL_ON_ONE_HOST;
+    em_wait_set_pace(uses_network);
 }
 
 int em_am_progress(int *made_progress)
@@ -22,8 +24,7 @@ int em_am_progress(int *made_progress)
     unsigned calls_per_poll = calls_per_poll_while_idle;
     if (*made_progress)
         calls_per_poll = MPL_MAX(calls_per_poll, CALLS_PER_POLL_WHILE_BUSY);
-    if (MPIR_Process.size > 1 &&
-        (++skipped_calls >= calls_per_poll || em_net_is_sending(em_network))) {
+    if (em_network && (++skipped_calls >= calls_per_poll || em_net_is_sending(em_network))) {
         skipped_calls = 0;
         *made_progress |= em_net_progress(em_network);
     }

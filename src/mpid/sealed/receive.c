@@ -7,6 +7,7 @@
 
 #include "base/pool.h"
 #include "job/tree.h"
+#include "mpid/dynamic/other_jobs.h"
 #include "mpid/fixes/walk.h"
 #include "mpid/sealed/drain.h"
 
@@ -17,7 +18,7 @@ typedef struct {
     MPIR_Request *request;
     em_sink *sink; /* NULL once everything has arrived */
     MPI_Aint size;
-    int rank;
+    em_peer_id from;
     bool uses_credit;
     uint8_t *held;
 
@@ -38,7 +39,10 @@ void em_on_message(void *context, em_peer_id from, int handler, void *header, vo
         em_tree_deliver(from.rank, header);
         return;
     }
-    em_network_messages.received++;
+    if (from.job == EM_OWN_JOB)
+        em_network_messages.received++;
+    else if (handler == MPIDIG_SEND_CTS || handler == MPIDIG_SSEND_ACK)
+        em_count_awaited_replies(from.job, -1);
     MPIDIG_global.target_msg_cbs[handler](header, payload, (MPI_Aint)size, 0, NULL);
 }
 
@@ -85,7 +89,7 @@ static void finish(incoming *message)
     if (message->walk)
         em_walk_end(message->walk);
     if (message->uses_credit)
-        em_net_return_credit(em_network, em_in_own_job(message->rank), (uint64_t)message->size);
+        em_net_return_credit(em_network, message->from, (uint64_t)message->size);
     free(message);
     MPIDIG_REQUEST(request, req->target_cmpl_cb)(request);
 }
@@ -95,7 +99,7 @@ void em_on_announce(void *context, em_peer_id from, int handler, void *header, e
     (void)context;
     bool is_eager = handler == MPIDIG_SEND;
     incoming *message = sink->cookie = em_alloc(sizeof *message);
-    *message = (incoming){.sink = sink, .size = (MPI_Aint)sink->size, .rank = from.rank};
+    *message = (incoming){.sink = sink, .size = (MPI_Aint)sink->size, .from = from};
     message->uses_credit = is_eager && message->size > EM_FREE_EAGER_BYTES;
     if (handler == MPIDIG_SEND_DATA)
         em_net_offer_credit(em_network, from);
@@ -123,7 +127,7 @@ void em_on_complete(void *context, em_sink *sink)
 {
     (void)context;
     incoming *message = sink->cookie;
-    em_network_messages.received++;
+    em_network_messages.received += message->from.job == EM_OWN_JOB;
     message->sink = NULL;
     if (!message->held)
         finish(message);

@@ -2,13 +2,6 @@
 
 #include "job/mpich.h"
 
-int em_refuse_dynamic_processes(void)
-{
-    return em_mpi_error(MPI_ERR_UNSUPPORTED_OPERATION,
-                        "Encrypted MPICH has no spawn, connect or accept, because separate jobs "
-                        "share no key. Start all processes with one mpiexec.");
-}
-
 int em_refuse_streams(void)
 {
     return em_mpi_error(MPI_ERR_UNSUPPORTED_OPERATION,

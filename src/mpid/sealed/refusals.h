@@ -2,7 +2,6 @@
 #ifndef EM_SEALED_REFUSALS_H
 #define EM_SEALED_REFUSALS_H
 
-int em_refuse_dynamic_processes(void);
 int em_refuse_streams(void);
 
 #endif

@@ -1,6 +1,7 @@
 /* Active messages out: MPICH's buffers and datatypes become src/net's messages. */
 #include "mpid/sealed/send.h"
 
+#include "mpid/dynamic/other_jobs.h"
 #include "mpid/fixes/walk.h"
 #include "mpid/sealed/drain.h"
 #include "mpid/sealed/netmod.h"
@@ -43,10 +44,10 @@ static void describe_payload(em_message *message, const void *buffer, MPI_Aint c
     message->packer = em_walk_begin(buffer, count, type);
 }
 
-static em_message *send_counted(int peer, const em_message *message)
+static em_message *send_counted(em_peer_id peer, const em_message *message)
 {
-    em_network_messages.sent++;
-    return em_net_send(em_network, em_in_own_job(peer), message);
+    em_network_messages.sent += peer.job == EM_OWN_JOB;
+    return em_net_send(em_network, peer, message);
 }
 
 int em_am_send(MPIR_Comm *comm, int rank, int handler, const void *header, MPI_Aint header_size,
@@ -62,7 +63,7 @@ int em_am_send(MPIR_Comm *comm, int rank, int handler, const void *header, MPI_A
     describe_payload(&message, buffer, count, type);
     if (handler == MPIDIG_SEND_DATA && CONCEALED(request))
         message.concealed = CONCEALED(request);
-    if (!send_counted(em_world_rank(comm, rank), &message))
+    if (!send_counted(em_peer_of(comm, rank), &message))
         em_on_sent(NULL, &message);
     return MPI_SUCCESS;
 }
@@ -71,7 +72,7 @@ int em_am_send_header(MPIR_Comm *comm, int rank, int handler, const void *header
                       MPI_Aint header_size)
 {
     /* Stuck behind a large payload, a clear-to-send would leave the other direction idle. */
-    send_counted(em_world_rank(comm, rank),
+    send_counted(em_peer_of(comm, rank),
                  &(em_message){.handler = (uint8_t)handler,
                                .mode = handler == MPIDIG_SEND_CTS ? EM_SEND_URGENT : EM_SEND_NOW,
                                .header = header,
@@ -88,7 +89,7 @@ static MPIR_Request *new_send_request(MPIR_Comm *comm)
 }
 
 /* Most sends finish at once, and then need no request of their own. */
-static MPIR_Request *send_eagerly(int peer, MPIDIG_hdr_t *header, const void *buffer,
+static MPIR_Request *send_eagerly(em_peer_id peer, MPIDIG_hdr_t *header, const void *buffer,
                                   MPI_Aint count, MPI_Datatype type, MPIR_Comm *comm,
                                   const em_concealed *concealed)
 {
@@ -99,6 +100,7 @@ static MPIR_Request *send_eagerly(int peer, MPIDIG_hdr_t *header, const void *bu
     if (header->flags & MPIDIG_AM_SEND_FLAGS_SYNC) {
         message.cookie = header->sreq_ptr = new_send_request(comm);
         MPIR_cc_inc(header->sreq_ptr->cc_ptr); /* for the receiver's acknowledgement */
+        em_count_awaited_replies(peer.job, 1);
     }
     describe_payload(&message, buffer, count, type);
     if (concealed)
@@ -122,15 +124,14 @@ static int send_message(const void *buffer, MPI_Aint count, MPI_Datatype type, i
     int context_offset = MPIR_PT2PT_ATTR_CONTEXT_OFFSET(attr);
     em_error_flag error_bits = MPIR_PT2PT_ATTR_GET_ERRFLAG(attr);
     bool is_synchronous = MPIR_PT2PT_ATTR_GET_SYNCFLAG(attr);
-    int peer = em_world_rank(comm, rank);
+    em_peer_id peer = em_peer_of(comm, rank);
     MPI_Aint size;
     MPIDI_Datatype_check_size(type, count, size);
 
     int mpi_errno = MPI_SUCCESS;
     em_lock_transport();
     if (size <= EM_FREE_EAGER_BYTES ||
-        (size <= EAGER_MAX_BYTES &&
-         em_net_take_credit(em_network, em_in_own_job(peer), (uint64_t)size))) {
+        (size <= EAGER_MAX_BYTES && em_net_take_credit(em_network, peer, (uint64_t)size))) {
         MPIDIG_hdr_t header;
         memset(&header, 0, sizeof header);
         header.src_rank = comm->rank;
@@ -141,6 +142,7 @@ static int send_message(const void *buffer, MPI_Aint count, MPI_Datatype type, i
         header.data_sz = size;
         *request = send_eagerly(peer, &header, buffer, count, type, comm, concealed);
     } else {
+        em_count_awaited_replies(peer.job, 1 + is_synchronous);
         mpi_errno = MPIDIG_mpi_isend(buffer, count, type, rank, tag, comm, context_offset, address,
                                      0, 0, request, is_synchronous, error_bits);
         if (mpi_errno == MPI_SUCCESS)

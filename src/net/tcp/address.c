@@ -2,9 +2,6 @@
 
 #include "base/bytes.h"
 
-#define PORT_BYTES 2
-#define IP_BYTES 16
-
 static em_socket_address as_socket_address(const struct in6_addr *ip, uint16_t port)
 {
     em_socket_address address = {
@@ -29,16 +26,18 @@ em_socket_address em_tcp_listen_address(const em_interfaces *own)
 
 void em_tcp_make_address(const em_interfaces *own, uint16_t port, em_address *address)
 {
-    em_store_le(address->bytes, port, PORT_BYTES);
-    address->size = PORT_BYTES;
-    for (int i = 0; i < own->count && i < EM_OFFERED_IPS_MAX; i++, address->size += IP_BYTES)
-        memcpy(address->bytes + address->size, &own->ips[i].ip, IP_BYTES);
+    em_store_le(address->bytes, port, EM_TCP_PORT_BYTES);
+    address->size = EM_TCP_PORT_BYTES;
+    for (int i = 0; i < own->count && i < EM_OFFERED_IPS_MAX; i++, address->size += EM_TCP_IP_BYTES)
+        memcpy(address->bytes + address->size, &own->ips[i].ip, EM_TCP_IP_BYTES);
 }
 
 int em_tcp_count_routes(const em_address *address)
 {
-    size_t count = address->size / IP_BYTES;
-    return address->size % IP_BYTES == PORT_BYTES && count <= EM_OFFERED_IPS_MAX ? (int)count : 0;
+    size_t count = address->size / EM_TCP_IP_BYTES;
+    return address->size % EM_TCP_IP_BYTES == EM_TCP_PORT_BYTES && count <= EM_OFFERED_IPS_MAX
+               ? (int)count
+               : 0;
 }
 
 /* An address that this host has too, such as a container bridge's, leads back here. That is right
@@ -63,10 +62,11 @@ em_socket_address em_tcp_route(const em_interfaces *own, const em_address *addre
 {
     struct in6_addr ip = in6addr_any;
     for (likelihood wanted = ON_OWN_SUBNET; wanted < LIKELIHOODS && route >= 0; wanted++) {
-        for (size_t at = PORT_BYTES; at < address->size && route >= 0; at += IP_BYTES) {
-            memcpy(&ip, address->bytes + at, IP_BYTES);
+        for (size_t at = EM_TCP_PORT_BYTES; at < address->size && route >= 0;
+             at += EM_TCP_IP_BYTES) {
+            memcpy(&ip, address->bytes + at, EM_TCP_IP_BYTES);
             route -= judge(own, &ip) == wanted;
         }
     }
-    return as_socket_address(&ip, (uint16_t)em_load_le(address->bytes, PORT_BYTES));
+    return as_socket_address(&ip, (uint16_t)em_load_le(address->bytes, EM_TCP_PORT_BYTES));
 }

@@ -7,6 +7,9 @@
 
 #include "net/tcp/interfaces.h"
 
+#define EM_TCP_PORT_BYTES 2
+#define EM_TCP_IP_BYTES 16
+
 typedef union {
     struct sockaddr any;
     struct sockaddr_in v4;

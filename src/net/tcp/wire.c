@@ -5,7 +5,6 @@
 #include "net/wire.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <stdatomic.h>
@@ -15,6 +14,7 @@
 #include <unistd.h>
 
 #include "net/tcp/address.h"
+#include "net/tcp/listener.h"
 #include "net/tcp/liveness.h"
 
 #define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
@@ -27,14 +27,11 @@
 /* There is no favourite for this many polls after someone has asked for the descriptor. */
 #define POLLS_FOR_SLEEPER 4096
 
-/* The kernel lowers it to net.core.somaxconn. */
-#define ACCEPT_QUEUE INT_MAX
-
 typedef struct tcp_stream tcp_stream;
 
 typedef struct {
-    int listener;
-    int pollers[POLLERS]; /* by em_wake_for */
+    int listeners[2], listener_count; /* the second comes when the wire is widened */
+    int pollers[POLLERS];             /* by em_wake_for */
     int timeout_seconds;
     em_interfaces interfaces;
 
@@ -75,62 +72,30 @@ static int watch(tcp_stream *stream)
     return watch_for(stream, EM_WAKE_WITHOUT_MESSAGES, stream->is_settled ? room : EPOLLIN | room);
 }
 
-static int watch_listener(tcp_wire *wire)
-{
-    for (int i = 0; i < POLLERS; i++) {
-        struct epoll_event event = {.events = EPOLLIN, .data.ptr = NULL};
-        if ((wire->pollers[i] = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
-            epoll_ctl(wire->pollers[i], EPOLL_CTL_ADD, wire->listener, &event) != 0)
-            return -1;
-    }
-    return 0;
-}
-
-static int listen_on(em_socket_address *address)
-{
-    int fd = socket(address->any.sa_family, SOCK_STREAM | SOCKET_FLAGS, 0);
-    if (fd < 0)
-        return -1;
-    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
-    /* The address may be one whose interface is down, or has only just come up. */
-    setsockopt(fd, IPPROTO_IP, IP_FREEBIND, &(int){1}, sizeof(int));
-    socklen_t size = sizeof *address;
-    if (bind(fd, &address->any, size) == 0 && listen(fd, ACCEPT_QUEUE) == 0 &&
-        getsockname(fd, &address->any, &size) == 0)
-        return fd;
-    close(fd);
-    return -1;
-}
-
 static int start_listening(tcp_wire *wire, const em_wire_options *options, em_address *own,
                            em_error *error)
 {
-    em_socket_address address = em_tcp_listen_address(&wire->interfaces);
-    int port = options->port_low;
-    do {
-        address.v4.sin_port = htons((uint16_t)port); /* IPv6 keeps it in the same place */
-        wire->listener = listen_on(&address);
-    } while (wire->listener < 0 && errno == EADDRINUSE && port++ < options->port_high);
-    if (wire->listener < 0 && errno == EADDRINUSE)
-        return em_fail(error,
-                       "every port from %d to %d is taken. Each rank on a host needs its own: "
-                       "widen MPIR_CVAR_PORT_RANGE.",
-                       options->port_low, options->port_high);
-    if (wire->listener < 0 || watch_listener(wire) != 0)
-        return em_fail(error,
-                       "cannot listen on %s: %s. Check MPIR_CVAR_PORT_RANGE, and the limit on file "
-                       "descriptors (ulimit -n).",
-                       wire->interfaces.names, strerror(errno));
-    em_tcp_make_address(&wire->interfaces, ntohs(address.v4.sin_port), own);
+    em_interfaces_free(&wire->interfaces);
+    if (em_interfaces_find(&wire->interfaces, options, error) != 0)
+        return -1;
+    int listener = em_tcp_listen(&wire->interfaces, options, own, error);
+    if (listener < 0)
+        return -1;
+    wire->listeners[wire->listener_count++] = listener;
+    for (int i = 0; i < POLLERS; i++) {
+        struct epoll_event event = {.events = EPOLLIN, .data.ptr = NULL};
+        if ((wire->pollers[i] < 0 && (wire->pollers[i] = epoll_create1(EPOLL_CLOEXEC)) < 0) ||
+            epoll_ctl(wire->pollers[i], EPOLL_CTL_ADD, listener, &event) != 0)
+            return em_tcp_fail_to_listen(&wire->interfaces, error);
+    }
     return 0;
 }
 
 static void tcp_stop(em_wire *base)
 {
     tcp_wire *wire = (tcp_wire *)base;
-    if (wire->listener >= 0)
-        close(wire->listener);
+    for (int i = 0; i < wire->listener_count; i++)
+        close(wire->listeners[i]);
     for (int i = 0; i < POLLERS && wire->pollers[i] >= 0; i++)
         close(wire->pollers[i]);
     em_interfaces_free(&wire->interfaces);
@@ -144,13 +109,17 @@ static em_wire *tcp_start(const em_wire_options *options, em_address *own, em_er
         em_fail(error, "out of memory for the tcp wire. Raise the limit (ulimit -v).");
         return NULL;
     }
-    *wire = (tcp_wire){
-        .listener = -1, .pollers = {-1, -1}, .timeout_seconds = options->timeout_seconds};
-    if (em_interfaces_find(&wire->interfaces, options, error) == 0 &&
-        start_listening(wire, options, own, error) == 0)
+    *wire = (tcp_wire){.pollers = {-1, -1}, .timeout_seconds = options->timeout_seconds};
+    if (start_listening(wire, options, own, error) == 0)
         return (em_wire *)wire;
     tcp_stop((em_wire *)wire);
     return NULL;
+}
+
+static int tcp_widen(em_wire *wire, const em_wire_options *options, em_address *own,
+                     em_error *error)
+{
+    return options->interface[0] ? 0 : start_listening((tcp_wire *)wire, options, own, error);
 }
 
 static const char *tcp_interfaces(const em_wire *wire)
@@ -213,7 +182,9 @@ static em_stream *tcp_connect(em_wire *base, const em_address *address, int rout
 static em_stream *tcp_accept(em_wire *base)
 {
     tcp_wire *wire = (tcp_wire *)base;
-    int fd = accept4(wire->listener, NULL, NULL, SOCKET_FLAGS);
+    int fd = accept4(wire->listeners[0], NULL, NULL, SOCKET_FLAGS);
+    if (fd < 0 && errno == EAGAIN && wire->listener_count > 1)
+        fd = accept4(wire->listeners[1], NULL, NULL, SOCKET_FLAGS);
     return fd < 0 ? NULL : adopt(wire, fd, false);
 }
 
@@ -345,6 +316,7 @@ const em_wire_type em_wire_tcp = {.name = "tcp",
                                   .start = tcp_start,
                                   .stop = tcp_stop,
                                   .interfaces = tcp_interfaces,
+                                  .widen = tcp_widen,
                                   .count_routes = em_tcp_count_routes,
                                   .connect = tcp_connect,
                                   .accept = tcp_accept,

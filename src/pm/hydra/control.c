@@ -1,6 +1,7 @@
 #include "pm/hydra/control.h"
 
 #include "hydra.h"
+#include "pm/request.h"
 #include "pmiserv_common.h"
 
 static void send_all(int fd, const void *bytes, size_t size)
@@ -25,6 +26,17 @@ bool em_control_read(int fd, void *body, int size, size_t room)
     return size == 0 ||
            (HYDU_sock_read(fd, body, size, &got, &closed, HYDU_SOCK_COMM_MSGWAIT) == HYD_SUCCESS &&
             !closed);
+}
+
+void em_control_send_request(int fd, int proxy_id, int asker, const char *text)
+{
+    em_control_send(fd, proxy_id, EM_CMD_REQUEST, &asker, sizeof asker);
+    (void)em_frame_send(fd, text);
+}
+
+char *em_control_read_request(int fd, int size, int *asker)
+{
+    return em_control_read(fd, asker, size, sizeof *asker) ? em_frame_receive(fd) : NULL;
 }
 
 ssize_t em_control_write(int fd, const void *bytes, size_t size)

@@ -21,11 +21,18 @@ enum {
     EM_CMD_PROXY_FAILED,    /* from a proxy, which has printed why and exits */
     EM_CMD_SUSPEND_RANKS,
     EM_CMD_KILL_RANKS,
-    EM_CMD_CAUSE /* to a proxy: a line of text on why the job failed */
+    EM_CMD_CAUSE,  /* to a proxy: a line of text on why the job failed */
+    EM_CMD_REQUEST /* a rank's request of pm/request.h, or the answer to it */
 };
 
 /* Sends a message to or from proxy `proxy_id`. A peer that is gone is noticed by reading. */
 void em_control_send(int fd, int proxy_id, int command, const void *body, size_t size);
+
+/* An EM_CMD_REQUEST, for the proxy's rank number `asker`. */
+void em_control_send_request(int fd, int proxy_id, int asker, const char *text);
+
+/* Reads such a message's text, which the caller frees. Returns NULL if the stream ends first. */
+char *em_control_read_request(int fd, int size, int *asker);
 
 /* Reads a message's body. Returns false if it is larger than `room`, or the stream ends first. */
 bool em_control_read(int fd, void *body, int size, size_t room);

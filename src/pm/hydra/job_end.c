@@ -5,9 +5,12 @@
 #include "hydra_server.h"
 #include "pm/complain.h"
 #include "pm/hydra/control.h"
+#include "pm/hydra/family.h"
+#include "pm/hydra/order.h"
 #include "pm/hydra/stdin.h"
 #include "pm/mpiexec.h"
 #include "pm/outcome.h"
+#include "pm/request.h"
 #include "pmiserv.h"
 #include "pmiserv_common.h"
 
@@ -21,6 +24,10 @@ static bool *is_suspended; /* for each proxy */
 static em_outcome outcome;
 static int launcher_status;     /* not 0 once the job has failed for a reason outside its ranks */
 static const char *hydra_cause; /* for a failure that is printed in Hydra's words */
+
+/* A spawned job's failure is its own, unless a signal to this mpiexec has caused it. */
+static bool was_asked_to_end;
+static int spawned_status;
 
 bool em_job_has_failed(void)
 {
@@ -106,6 +113,20 @@ static void take_statuses(struct HYD_proxy *proxy, int size)
         lose(proxy);
 }
 
+static void take_request(struct HYD_proxy *proxy, int size)
+{
+    int asker = 0;
+    char *request = em_control_read_request(proxy->control_fd, size, &asker);
+    if (!request) {
+        lose(proxy);
+        return;
+    }
+    char *answer = em_family_answer(request);
+    em_control_send_request(proxy->control_fd, proxy->proxy_id, asker, answer);
+    free(answer);
+    free(request);
+}
+
 bool em_job_take_message(struct HYD_proxy *proxy, const struct HYD_pmcd_hdr *header)
 {
     if (!header) {
@@ -115,6 +136,9 @@ bool em_job_take_message(struct HYD_proxy *proxy, const struct HYD_pmcd_hdr *hea
     switch ((int)header->cmd) {
     case EM_CMD_RANK_EVENT:
         take_rank_event(proxy, header->buflen);
+        return true;
+    case EM_CMD_REQUEST:
+        take_request(proxy, header->buflen);
         return true;
     case EM_CMD_SUSPEND_RANKS:
         is_suspended[proxy->proxy_id] = true;
@@ -160,6 +184,8 @@ static void reap_launchers(void)
             launcher->pid = -1;
             take_launcher_exit(launcher->proxy, status);
         }
+        if (em_family_note_exit(pid) && was_asked_to_end && status != 0)
+            spawned_status = status;
     }
 }
 
@@ -167,12 +193,14 @@ static void forward_signal(int number)
 {
     /* Ranks that start later would miss the request to end. */
     bool asks_to_end = number == SIGINT || number == SIGTERM || number == SIGQUIT;
+    was_asked_to_end |= asks_to_end;
     if (asks_to_end && any_proxy(is_unconnected) && note_failure(HYDRA_FAILURE))
         em_complain("mpiexec got signal %d (%s) while starting the job, and ends it", number,
                     strsignal(number));
     for (int i = 0; i < proxy_count; i++)
         if (has_ranks(&proxies[i]))
             (void)HYD_pmcd_pmiserv_send_signal(&proxies[i], number);
+    em_family_signal(number);
 }
 
 static HYD_status take_signal(int pipe, HYD_event_t events, void *unused)
@@ -274,17 +302,9 @@ static void await_launchers(void)
     end_launchers(true);
 }
 
-static void begin(void)
+static void watch_signals(void)
 {
-    struct HYD_pg *group = PMISERV_pg_by_id(0);
-    proxies = group->proxy_list;
-    proxy_count = group->proxy_count;
-    outcome.ranks = group->pg_process_count;
-    outcome.survives_ranks = !HYD_server_info.user_global.auto_cleanup;
-    is_suspended = calloc((size_t)proxy_count, sizeof *is_suspended);
-    int *signals = &HYD_server_info.cmd_pipe[0];
-    if (!is_suspended || HYDT_dmx_deregister_fd(*signals) != HYD_SUCCESS ||
-        HYDT_dmx_register_fd(1, signals, HYD_POLLIN, NULL, take_signal) != HYD_SUCCESS)
+    if (HYDT_dmx_register_fd(1, &HYD_server_info.cmd_pipe[0], HYD_POLLIN, NULL, take_signal))
         em_give_up("mpiexec is out of memory");
 
     /* A blocked SIGCHLD is inherited, and would never wake mpiexec. */
@@ -294,19 +314,62 @@ static void begin(void)
     pthread_sigmask(SIG_UNBLOCK, &child, NULL);
 }
 
+static void begin(void)
+{
+    struct HYD_pg *group = PMISERV_pg_by_id(0);
+    proxies = group->proxy_list;
+    proxy_count = group->proxy_count;
+    outcome.ranks = group->pg_process_count;
+    outcome.survives_ranks = !HYD_server_info.user_global.auto_cleanup;
+    is_suspended = calloc((size_t)proxy_count, sizeof *is_suspended);
+    if (!is_suspended || HYDT_dmx_deregister_fd(HYD_server_info.cmd_pipe[0]) != HYD_SUCCESS)
+        em_give_up("mpiexec is out of memory");
+    watch_signals();
+}
+
+static bool is_late(int time_limit, double start)
+{
+    static bool has_said_so;
+    if (time_limit <= 0 || em_now() <= start + time_limit)
+        return false;
+    if (!has_said_so)
+        HYDU_dump(stdout, "APPLICATION TIMED OUT, TIMEOUT = %ds\n", time_limit);
+    has_said_so = true;
+    hydra_cause = "the job reached MPIEXEC_TIMEOUT";
+    return true;
+}
+
+/* A spawned job that is still connected to one that has failed ends by itself. */
+static void await_family(int time_limit, double start)
+{
+    while (em_family_is_alive()) {
+        if (is_late(time_limit, start))
+            em_family_signal(SIGKILL);
+        serve(1);
+    }
+}
+
+void em_job_serve_if_asked(void)
+{
+    if (em_order_role() != EM_SERVES_A_RANK)
+        return;
+    watch_signals();
+    em_family_serve(EM_FAMILY_SOCKET);
+    await_family(0, 0);
+    exit(EXIT_SUCCESS);
+}
+
 void em_job_wait(int time_limit)
 {
     begin();
-    double deadline = em_now() + time_limit;
+    double start = em_now();
     while (any_proxy(is_unfinished) && !em_job_has_failed()) {
-        if (time_limit > 0 && em_now() > deadline) {
-            HYDU_dump(stdout, "APPLICATION TIMED OUT, TIMEOUT = %ds\n", time_limit);
-            hydra_cause = "the job reached MPIEXEC_TIMEOUT";
-        } else if (!em_mpiexec_can_start()) {
-            note_failure(EXIT_FAILURE);
-        } else {
+        if (is_late(time_limit, start))
+            break;
+        if (em_mpiexec_can_start())
             serve(1);
-        }
+        else
+            note_failure(EXIT_FAILURE);
     }
     if (em_job_has_failed()) {
         command_all(EM_CMD_SUSPEND_RANKS, has_running_ranks);
@@ -317,6 +380,7 @@ void em_job_wait(int time_limit)
         em_complain("%s", failure.text);
     release_proxies();
     await_launchers();
+    await_family(time_limit, start);
 }
 
 int em_job_status(int of_ranks)
@@ -325,5 +389,5 @@ int em_job_status(int of_ranks)
         return em_outcome_status(&outcome);
     if (launcher_status != 0 || hydra_cause)
         return W_EXITCODE(launcher_status ? launcher_status : HYDRA_FAILURE, 0);
-    return em_outcome_ends_job(&outcome) ? 0 : of_ranks;
+    return em_outcome_ends_job(&outcome) ? 0 : of_ranks ? of_ranks : spawned_status;
 }

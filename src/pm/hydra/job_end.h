@@ -8,7 +8,11 @@
 struct HYD_pmcd_hdr;
 struct HYD_proxy;
 
-/* mpiexec's main loop. `time_limit` is in seconds, and counts only if it is positive. */
+/* Returns unless a rank has started this mpiexec only to spawn for it. */
+void em_job_serve_if_asked(void);
+
+/* mpiexec's main loop, which also waits for spawned jobs.
+ * `time_limit` is in seconds, and counts only if it is positive. */
 void em_job_wait(int time_limit);
 
 /* The job's wait status. `of_ranks` is the one that Hydra has merged from all ranks'. */

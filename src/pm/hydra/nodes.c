@@ -35,6 +35,22 @@ static struct HYD_node *make_node(const em_host *host, int id)
     return &node->hydra;
 }
 
+struct HYD_node *em_nodes_from_hosts(em_hosts *hosts)
+{
+    struct HYD_node *first = NULL, **last = &first;
+    for (size_t i = 0; i < hosts->count; i++, last = &(*last)->next)
+        *last = make_node(&hosts->entries[i], (int)i);
+    em_hosts_free(hosts);
+    nodes_have_limits = true;
+    return first;
+}
+
+em_host em_node_as_host(const struct HYD_node *node)
+{
+    return (em_host){node->hostname, node->user, node->local_binding, node->core_count,
+                     nodes_have_limits ? ((const limited_node *)node)->max_slots : 0};
+}
+
 /* Takes over `hosts`. `problem` is NULL if they parsed. `source` and `value` name the input. */
 static struct HYD_node *make_nodes(em_hosts *hosts, const em_error *problem, const char *source,
                                    const char *value)
@@ -42,12 +58,7 @@ static struct HYD_node *make_nodes(em_hosts *hosts, const em_error *problem, con
     if (problem || hosts->count == 0)
         em_give_up("%s '%.900s': %s", source, value,
                    problem ? problem->text : "it gives no host a slot. List at least one");
-    struct HYD_node *first = NULL, **last = &first;
-    for (size_t i = 0; i < hosts->count; i++, last = &(*last)->next)
-        *last = make_node(&hosts->entries[i], (int)i);
-    em_hosts_free(hosts);
-    nodes_have_limits = true;
-    return first;
+    return em_nodes_from_hosts(hosts);
 }
 
 static struct HYD_node *from_text(host_parser *parse, const char *source, const char *text)
@@ -131,7 +142,7 @@ void em_nodes_check_room(const struct HYD_node *nodes, int ranks)
     for (const struct HYD_node *node = nodes; node; node = node->next) {
         int in_last_round = MPL_MIN(rest, node->core_count);
         int share = rounds * node->core_count + in_last_round;
-        int max_slots = nodes_have_limits ? ((const limited_node *)node)->max_slots : 0;
+        int max_slots = em_node_as_host(node).max_slots;
         rest -= in_last_round;
         if (max_slots > 0 && share > max_slots)
             em_give_up("host %s would get %d ranks, but has max_slots=%d. Lower -n or add hosts",

@@ -4,10 +4,18 @@
 
 #include <stdbool.h>
 
+#include "pm/input/hosts.h"
+
 struct HYD_node;
 
 struct HYD_node *em_nodes_from_file(const char *path);
 struct HYD_node *em_nodes_from_list(const char *list);
+
+/* Takes over `hosts`. */
+struct HYD_node *em_nodes_from_hosts(em_hosts *hosts);
+
+/* The result points into `node`. */
+em_host em_node_as_host(const struct HYD_node *node);
 
 /* The allocation of the scheduler that Hydra calls `scheduler`, or NULL if there is none. */
 struct HYD_node *em_nodes_from_scheduler(const char *scheduler, bool needs_counts);

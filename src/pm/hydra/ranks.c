@@ -9,6 +9,7 @@
 #include "pm/hydra/stdin.h"
 #include "pm/notice.h"
 #include "pm/outcome.h"
+#include "pm/request.h"
 #include "pm/screening.h"
 #include "pmip.h"
 #include "topo.h"
@@ -109,6 +110,25 @@ static _Noreturn void fail(void)
     abandon_ranks("a proxy failed");
 }
 
+static void pass_request_up(const rank *r)
+{
+    int fd = r->process->pmi_fd;
+    char *text = em_control_write(fd, "\n", 1) == 1 ? em_frame_receive(fd) : NULL;
+    if (text)
+        em_control_send_request(HYD_pmcd_pmip.upstream.control, HYD_pmcd_pmip.local.id,
+                                r->process->idx, text);
+    free(text);
+}
+
+static void pass_answer_down(int size)
+{
+    int asker = 0;
+    char *text = em_control_read_request(HYD_pmcd_pmip.upstream.control, size, &asker);
+    if (text)
+        (void)em_frame_send(ranks[asker].process->pmi_fd, text);
+    free(text);
+}
+
 bool em_ranks_take_message(const struct HYD_pmcd_hdr *header)
 {
     if (!header)
@@ -119,6 +139,9 @@ bool em_ranks_take_message(const struct HYD_pmcd_hdr *header)
         return true;
     case EM_CMD_KILL_RANKS:
         kill_ranks();
+        return true;
+    case EM_CMD_REQUEST:
+        pass_answer_down(header->buflen);
         return true;
     case CMD_SIGNAL:
         signal_ranks(header->u.data);
@@ -154,6 +177,10 @@ bool em_ranks_take_pmi_line(struct pmip_downstream *process, const char *line, i
     if (em_notice_parse_in_mpi(line, &r->in_mpi) || em_proxy_takes_audit_line(line) ||
         take_abort(r, line))
         return true;
+    if (em_notice_is_request(line)) {
+        pass_request_up(r);
+        return true;
+    }
 
     em_pmi_verdict verdict = em_screen_command(&r->screening, line, command == PMIU_CMD_INIT);
     if (verdict == EM_PMI_REFUSE) {
@@ -297,6 +324,8 @@ static void await_release(void)
             if ((int)header.cmd == EM_CMD_CAUSE)
                 em_proxy_audit_failure(body);
         }
+        if ((int)header.cmd == EM_CMD_REQUEST)
+            free(em_frame_receive(fd));
     }
 }
 

@@ -29,18 +29,9 @@ static void expect_refusal(int error, const char *cure)
 
 static void try_refused_calls(void)
 {
-    const char *cure = "share no key. Start all processes with one mpiexec.";
     MPIX_Stream stream;
-    char port[MPI_MAX_PORT_NAME] = "port";
-    MPI_Comm other;
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
-    expect_refusal(MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD,
-                                  &other, MPI_ERRCODES_IGNORE),
-                   cure);
-    expect_refusal(MPI_Comm_accept(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other), cure);
-    expect_refusal(MPI_Comm_connect(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other), cure);
-    expect_refusal(MPI_Open_port(MPI_INFO_NULL, port), cure);
     expect_refusal(MPIX_Stream_create(MPI_INFO_NULL, &stream), "Use MPIX_STREAM_NULL");
 }
 

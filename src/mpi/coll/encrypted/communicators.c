@@ -3,6 +3,7 @@
 #include "job/abort.h"
 #include "job/report.h"
 #include "mpi/coll/encrypted/protection/group_keys.h"
+#include "mpid/dynamic/other_jobs.h"
 #include "shm/segment.h"
 
 /* A rank's slots go in the memory nearest its cores. One that is not bound has no such memory. */
@@ -48,7 +49,8 @@ void em_slots_part(em_slots *slots)
     slots->memory = NULL;
 }
 
-/* The slots' owners are the job's ranks on this node, in order. */
+/* The slots' owners are the job's ranks on this node, in order. Jobs share no memory, so another
+ * job's ranks count as being on other nodes. */
 static int slot_owner(int world_rank)
 {
     int owner = 0;
@@ -68,8 +70,9 @@ em_comm *em_comm_attach(MPIR_Comm *mpi, em_process *process)
     MPL_direct_free(node_of);
     comm->mpi = mpi;
     comm->context = mpi->context_id;
+    comm->key_across_jobs = em_key_across_jobs(mpi);
     for (int i = 0; process->slots.memory && i < comm->local_size; i++)
-        comm->slot_owners[i] = slot_owner(em_world_rank(mpi, comm->local_ranks[i]));
+        comm->slot_owners[i] = slot_owner(em_peer_of(mpi, comm->local_ranks[i]).rank);
     return mpi->encrypted = comm;
 }
 

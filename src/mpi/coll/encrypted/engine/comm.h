@@ -42,6 +42,7 @@ typedef struct em_comm {
     /* NULL until a protection needs them; to be used only once they are ready. */
     struct em_group_keys *keys;
     atomic_bool has_keys_ready;
+    const uint8_t *key_across_jobs; /* stands in for the job secret, if there are several jobs */
 
     /* See queue.h. */
     int running;
@@ -49,7 +50,7 @@ typedef struct em_comm {
 } em_comm;
 
 /* `node_of` numbers the ranks' nodes from 0, in the order of their lowest ranks. The caller fills
- * in `mpi`, `context` and `slot_owners`, and releases the result with free. */
+ * in `mpi`, `context`, `slot_owners` and `key_across_jobs`, and releases the result with free. */
 em_comm *em_comm_create(em_process *process, int size, int rank, const int *node_of);
 
 /* A number that this process has not had before. */

@@ -24,7 +24,10 @@ void em_group_keys_derive(em_comm *comm, int run_error)
     if (run_error)
         em_abort("ranks disagree about the order of a communicator's collectives, so its group "
                  "secret could not be shared.");
-    em_derive_from_job_secret(keys->secret);
+    if (comm->key_across_jobs)
+        em_derive_key(keys->secret, comm->key_across_jobs, "group", keys->secret, EM_KEY_BYTES);
+    else
+        em_derive_from_job_secret(keys->secret);
     uint8_t key[EM_KEY_BYTES];
     em_derive_key(key, keys->secret, "hear", NULL, 0);
     em_keystream_init(&keys->masks, key);
