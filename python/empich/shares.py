@@ -204,8 +204,14 @@ class Share(_Secret):
     def _operand(self, other: Operand) -> Share:
         return other if isinstance(other, Share) else constant(self.federation, other)
 
+    def _peer(self, other: Operand) -> Share:
+        """Beside fixed point, plain integers become floats, whose range is checked."""
+        if self.dtype is _FLOAT and not isinstance(other, Share):
+            other = np.asarray(other).astype(_FLOAT, casting="safe", copy=False)
+        return self._operand(other)
+
     def _apply(self, call: _Call, other: Operand, dtype: np.dtype[Any] | None = None) -> Share:
-        other = self._operand(other)
+        other = self._operand(other) if call is _multiply else self._peer(other)
         vector, shape = _pairwise(call, self, other)
         return Share(
             self.federation, vector, shape, _wider(self, other) if dtype is None else dtype
@@ -223,7 +229,7 @@ class Share(_Secret):
         return self._apply(_subtract, other)
 
     def __rsub__(self, other: Operand) -> Share:
-        return self._operand(other) - self
+        return self._peer(other) - self
 
     def __mul__(self, other: Operand) -> Share:
         return self._apply(_multiply, other)
@@ -252,7 +258,7 @@ class Share(_Secret):
         return self._apply(_less, other, _BOOL)
 
     def __gt__(self, other: Operand) -> Share:
-        return self._operand(other) < self
+        return self._peer(other) < self
 
     def __le__(self, other: Operand) -> Share:
         return ~(self > other)
@@ -499,16 +505,20 @@ def share_bits(federation: Federation, rows: ArrayLike | None, owner: int, width
     return Bits(federation, _make(_input_bits, *arguments, owner, federation.handle), shape, width)
 
 
-def _shares(*operands: Operand) -> list[Share]:
-    secret = next((each for each in operands if isinstance(each, Share)), None)
-    if secret is None:
+def _shares(*operands: Operand, beside: Operand | None = None) -> list[Share]:
+    secrets = [each for each in operands if isinstance(each, Share)]
+    if secrets:
+        widest = max(secrets, key=lambda secret: secret.dtype is _FLOAT)
+        return [widest._peer(each) for each in operands]
+    if not isinstance(beside, Share):
         raise TypeError("one operand at least must be an empich.Share")
-    return [secret._operand(each) for each in operands]
+    return [beside._operand(each) for each in operands]
 
 
 def where(condition: Operand, if_true: Operand, if_false: Operand) -> Share:
-    flags, a, b = _shares(condition, if_true, if_false)
-    shape, vectors = _broadcast(flags if flags.dtype is _BOOL else flags != 0, a, b)
+    a, b = _shares(if_true, if_false, beside=condition)
+    flags = a._operand(condition).astype(bool)
+    shape, vectors = _broadcast(flags, a, b)
     dtype = a.dtype if a.dtype is b.dtype else _wider(a, b)
     return Share(a.federation, _make(_select, *vectors), shape, dtype)
 

@@ -2,27 +2,19 @@
 
 import functools
 import struct
-import subprocess
 from collections import defaultdict
 
 import numpy as np
 import pytest
-from harness import BUILD, ROOT, make, program
-from parties import Parties
+from parties import Parties, with_insides
 
 COUNT, SIDE = 16384, 64
 
 
 @functools.cache
 def viewer():
-    archives = "obj/plain/private.a", "obj/plain/core.a"
-    make(*archives)
-    rule = "libraries: ; @echo $(private_libs) $(core_libs)"
-    listed = subprocess.check_output(["make", "-s", "--eval", rule, "libraries"], cwd=BUILD)
-    words = [*archives, *listed.decode().split()]
-    wrapped = "em_call_receive", "em_keystream_read", "em_add_zero_shares"
-    flags = [f"-I{ROOT / 'src/private/include'}", *(f"-Wl,--wrap={name}" for name in wrapped)]
-    return program("shares_view", flags=flags + [w if w[0] == "-" else BUILD / w for w in words])
+    wrapped = "em_call_receive", "em_call_send", "em_keystream_read", "em_add_zero_shares"
+    return with_insides("shares_view", wrapped=wrapped)
 
 
 def read_view(path):
@@ -64,11 +56,14 @@ def is_uniform(words):
 
 
 def is_hidden(view, operation):
-    """Each message and component is uniform, and so are the sums and XORs of those that line up."""
+    """Each message and component is uniform, and so are the sums and XORs of those that line up:
+    with the operands, and with the same message when the call is made again."""
     got, held = view[operation, "got"], view[operation, "held"]
     streams = [*got, *held]
     if got:
         streams.append(np.concatenate(got))
+    if again := view[f"{operation}'", "got"]:
+        streams += [first ^ second for first, second in zip(got, again, strict=True)]
     if held:
         streams += [held[0] ^ held[1], held[0] + held[1], held[0] - held[1]]
     if held and not operation.startswith("input") and len(held[0]) == COUNT:
@@ -78,7 +73,6 @@ def is_hidden(view, operation):
 
 
 def exposed(views):
-    """A party outside the trio gets only the parts of what is revealed to it."""
     return {
         operation
         for ranks in views
@@ -97,8 +91,16 @@ def test_all_that_a_party_holds_and_receives_is_uniform(layouts):
 
 def test_it_is_not_without_the_zero_shares():
     found = exposed(watch((1, 1, 1), "no_zero_shares=1"))
-    assert {"multiply", "and", "fixed", "less", "equal", "to_bits", "maximum"} <= found
+    assert {"multiply", "and", "fixed", "dot", "matmul", "select", "less", "maximum"} <= found
     assert "input" not in found
+
+
+def test_a_party_gets_nothing_that_is_not_meant_for_it():
+    for party, ranks in enumerate(watch((2, 2, 2, 2))):
+        for view in ranks:
+            heard = {operation for (operation, what), got in view.items() if what == "got" and got}
+            assert ("reveal_to_1" in heard) == (party == 1)
+            assert party < 3 or heard == {"reveal", "maximum"}
 
 
 def repeats(*runs):
@@ -158,9 +160,16 @@ def test_two_ranks_do_half_the_work_each():
 
 
 @pytest.mark.parametrize("count", [1, 2000])
-def test_the_rounds_do_not_depend_on_the_length(count):
-    """Place 1 receives in every round, and in truncation and in sharing a - b several times."""
+def test_the_rounds_of_a_batch_do_not_depend_on_its_length(count):
+    """Place 1 gets a message in each round, and more in the first of `fixed` and of `less`."""
     (view,) = watch((1, 1, 1), count=count)[1]
     rounds = {"input": 1, "multiply": 1, "and": 1, "select": 1, "dot": 1, "reveal": 1}
     rounds |= {"fixed": 2 + 1, "equal": 9, "less": 11 + 2, "to_bits": 8, "from_flag": 2}
     assert {operation: len(view[operation, "got"]) for operation in rounds} == rounds
+
+
+def test_batches_share_their_round_trips():
+    """So many messages leave before a party first waits for one."""
+    (view,) = watch((1, 1, 1))[0]
+    for operation, ahead in ("multiply", COUNT // 8192), ("equal", 2 * COUNT // 8192):
+        assert np.concatenate(view[operation, "order"]).argmin() >= ahead

@@ -166,6 +166,24 @@ static void return_errors(void)
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
 }
 
+/* Every party must have several ranks. */
+static void differ_among_ranks(EMPICH_Share x)
+{
+    EMPICH_Share r;
+    int64_t values[4] = {1};
+    EXPECT(says(EMPICH_Share_reveal(x, EMPICH_ALL, rank ? NULL : values), MPI_ERR_BUFFER, "NULL"));
+    EXPECT(EMPICH_Share_take(x, 1, (MPI_Count[]){rank ? 0 : 4}, &r) != MPI_SUCCESS);
+    REFUSED(tile(x, rank ? 1 : 100000, &r), NOT_SAME, "ranks have made different calls");
+
+    MPI_Request request;
+    EMPICH_Iallreduce(MPI_IN_PLACE, values, 4, MPI_INT64_T, MPI_SUM, federation, &request);
+    if (rank == 0)
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT(EMPICH_Share_sum(x, &r) == MPI_SUCCESS);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    expect_integers(r, (int64_t[]){10}, 1);
+}
+
 /* It leaves the federation. */
 static void mistakes(void)
 {
@@ -211,6 +229,8 @@ static void mistakes(void)
     EXPECT(says(EMPICH_Share_reveal(x, EMPICH_ALL, NULL), MPI_ERR_BUFFER, "NULL"));
     EXPECT(says(EMPICH_Share_add(x, x, NULL), MPI_ERR_ARG, "result"));
 
+    if (ranks > 1)
+        differ_among_ranks(x);
     EXPECT(EMPICH_Share_multiply(x, x, &r) == MPI_SUCCESS);
     expect_integers(r, (int64_t[]){1, 4, 9, 16}, 4);
     EXPECT(EMPICH_Federation_leave(&federation) == MPI_SUCCESS);

@@ -58,6 +58,7 @@ def numbers():
         expect(apply(x, y), apply(whole, real))
     expect(y.astype(int), np.floor(real).astype(int))
     expect(empich.where(x, y, 2), np.where(whole, real, 2))
+    expect(empich.where(y > 0, 3, -1), np.where(real > 0, 3, -1))
     expect(empich.minimum(x, 1), np.minimum(whole, 1))
     for axis in 0, 1:
         expect(empich.concatenate([x, y, whole], axis), np.concatenate([whole, real, whole], axis))
@@ -82,6 +83,8 @@ def mistakes():
         (OverflowError, "out of range", lambda: x >> 2**32),
         (MPI.Exception, "no party", lambda: x.reveal(9)),
         (MPI.Exception, "below 2\\^46", lambda: secret([np.inf])),
+        (MPI.Exception, "below 2\\^46", lambda: x * 0.5 < sys.maxsize),
+        (MPI.Exception, "below 2\\^46", lambda: empich.where(x > 1, x * 0.5, sys.maxsize)),
         (MPI.Exception, "missing: it cannot be read", lambda: empich.Circuit(COMM, "missing")),
     ):
         with pytest.raises(error, match=text):

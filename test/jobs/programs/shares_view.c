@@ -1,5 +1,5 @@
 /* Writes down all that a rank holds, receives and draws while it computes on constant inputs. It is
- * linked with libempich's objects and --wrap for the three functions below.
+ * linked with libempich's objects and --wrap for the four functions below.
  *
  * CASE is a path. PATH.PARTY.RANK gets records: a label of 24 bytes, a size, and so many bytes. The
  * info keys `no_zero_shares` and `no_progress` are the controls. */
@@ -24,7 +24,15 @@ bool __wrap_em_call_receive(em_federation *f, int from, void *data, size_t size)
 {
     bool is_well = __real_em_call_receive(f, from, data, size);
     note("got", data, size);
+    note("order", &(uint64_t){0}, sizeof(uint64_t));
     return is_well;
+}
+
+__typeof__(em_call_send) __real_em_call_send;
+void __wrap_em_call_send(em_federation *f, int to, const void *data, size_t size)
+{
+    __real_em_call_send(f, to, data, size);
+    note("order", &(uint64_t){1}, sizeof(uint64_t));
 }
 
 __typeof__(em_keystream_read) __real_em_keystream_read;
@@ -58,12 +66,13 @@ static void finish(EMPICH_Share result, uint64_t sent_before)
         finish(result, before);                                                                    \
     } while (0)
 
+/* Twice on the same shares: what arrives must be masked afresh. */
 #define WATCH_SHARE(name, call)                                                                    \
-    do {                                                                                           \
+    for (int time = 0; time < 2; time++) {                                                         \
         EMPICH_Share r;                                                                            \
-        WATCH(name, r, call);                                                                      \
+        WATCH(time ? #name "'" : #name, r, call);                                                  \
         EMPICH_Share_free(&r);                                                                     \
-    } while (0)
+    }
 
 int main(int argc, char **argv)
 {
@@ -89,19 +98,21 @@ int main(int argc, char **argv)
 
     /* The control keeps its inputs' shares, so that only the products can give it away. */
     omits_zero_shares = setting("no_zero_shares", 0);
-    WATCH_SHARE("multiply", EMPICH_Share_multiply(x, y, &r));
-    WATCH_SHARE("and", EMPICH_Share_and(bits, more_bits, &r));
-    WATCH_SHARE("fixed", EMPICH_Share_multiply(real, real, &r));
-    WATCH_SHARE("dot", EMPICH_Share_dot(x, y, &r));
-    WATCH_SHARE("matmul", EMPICH_Share_matmul(square, square, side, side, side, &r));
-    WATCH("less", flags, EMPICH_Share_less(y, x, &flags));
-    WATCH_SHARE("equal", EMPICH_Share_equal(x, x, &r));
-    WATCH_SHARE("select", EMPICH_Share_select(flags, x, y, &r));
-    WATCH_SHARE("truncate", EMPICH_Share_truncate(y, 7, &r));
-    WATCH_SHARE("to_bits", EMPICH_Share_to_bits(y, 64, &r));
-    WATCH_SHARE("from_bits", EMPICH_Share_from_bits(bits, &r));
-    WATCH_SHARE("from_flag", EMPICH_Share_from_bits(flag, &r));
+    WATCH_SHARE(multiply, EMPICH_Share_multiply(x, y, &r));
+    WATCH_SHARE(and, EMPICH_Share_and(bits, more_bits, &r));
+    WATCH_SHARE(fixed, EMPICH_Share_multiply(real, real, &r));
+    WATCH_SHARE(dot, EMPICH_Share_dot(x, y, &r));
+    WATCH_SHARE(matmul, EMPICH_Share_matmul(square, square, side, side, side, &r));
+    WATCH("flags", flags, EMPICH_Share_less(y, x, &flags));
+    WATCH_SHARE(less, EMPICH_Share_less(y, x, &r));
+    WATCH_SHARE(equal, EMPICH_Share_equal(x, x, &r));
+    WATCH_SHARE(select, EMPICH_Share_select(flags, x, y, &r));
+    WATCH_SHARE(truncate, EMPICH_Share_truncate(y, 7, &r));
+    WATCH_SHARE(to_bits, EMPICH_Share_to_bits(y, 64, &r));
+    WATCH_SHARE(from_bits, EMPICH_Share_from_bits(bits, &r));
+    WATCH_SHARE(from_flag, EMPICH_Share_from_bits(flag, &r));
     WATCH("reveal", NULL, EMPICH_Share_reveal(y, EMPICH_ALL, ones));
+    WATCH("reveal_to_1", NULL, EMPICH_Share_reveal(y, 1, ones));
     WATCH("maximum", NULL, EMPICH_Allreduce(zeros, ones, count, MPI_INT64_T, MPI_MAX, f));
     EXPECT(fclose(file) == 0);
     return leave();

@@ -8,12 +8,15 @@
  *                two such, or sums of them in a dot or matrix product, below 2^(62 - 2f).
  *   bits         strings of `width` bits each.
  *
- * Integers and fixed point mix, and give fixed point. Operands must be equally long.
+ * Integers and fixed point mix, and give fixed point. Such an integer must itself stay below
+ * 2^(62 - f). Only doubles that come in are checked: past these limits, results are wrong with no
+ * error. Operands must be equally long.
  *
  * Every rank of every party makes the same calls with the same arguments in the same order, one
  * thread at a time; only those marked "local" are exempt. A difference is an error at the next call
- * that communicates. A bad argument leaves the federation usable. A call that fails sets its result
- * to EMPICH_SHARE_NULL; otherwise the result is new, and must be freed. */
+ * that communicates. A bad argument leaves the federation usable if every party refuses it. A call
+ * that fails sets its result to EMPICH_SHARE_NULL; otherwise the result is new, and must be freed.
+ */
 #ifndef EMPICH_SHARES_H
 #define EMPICH_SHARES_H
 

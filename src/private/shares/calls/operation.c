@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "private/errors.h"
+#include "private/federation/background.h"
 
 /* Not in the operation, which every call would then have to clear. */
 static _Thread_local em_error refusal;
@@ -28,6 +29,10 @@ static bool find_trio(em_share_operation *op)
     else if (op->federation)
         op->trio = em_trio_of(op->federation, &op->error_class, &refusal);
 
+    if (op->trio) {
+        memcpy(op->history_before, op->trio->history, EM_HASH_BYTES);
+        op->vectors_before = op->trio->vectors_made;
+    }
     if (op->federation)
         return op->trio;
     return em_operation_refuse(op, MPI_ERR_ARG,
@@ -128,26 +133,46 @@ static bool begin_call(em_share_operation *op, const em_shape *shape)
     return true;
 }
 
+/* A call among the party's ranks alone goes ahead on all of them or on none. */
+static bool agree_among_ranks(em_share_operation *op)
+{
+    uint64_t own = em_load_le(op->trio->history, sizeof own);
+    uint64_t sums[] = {op->error_class != MPI_SUCCESS, own};
+    op->has_agreed = true;
+    if (op->federation->ranks > 1)
+        em_background_finish(op->federation); /* a rank may be waiting in one */
+    em_trio_pool(op->trio, sums, 2);
+    if (op->error_class != MPI_SUCCESS)
+        return false;
+    if (sums[0] > 0)
+        return em_operation_refuse(op, MPI_ERR_OTHER,
+                                   "another rank of this party refused the call");
+    return sums[1] == own * (uint64_t)op->federation->ranks ||
+           em_operation_refuse(op, MPI_ERR_NOT_SAME,
+                               "this party's ranks have made different calls, or given different "
+                               "vectors or arguments");
+}
+
 bool em_operation_begin(em_share_operation *op, const em_shape shapes[])
 {
     for (int i = 0; i < op->result_count; i++)
         if (!em_operation_check_size(op, &shapes[i]))
             return false;
-    uint64_t failures = 0;
-    for (; op->made_count < op->result_count && !failures; op->made_count++)
-        failures = !(op->made[op->made_count] = em_share_create(op->trio, shapes[op->made_count]));
-    if (op->reach == EM_REACH_OWN_RANKS)
-        em_trio_pool(op->trio, &failures, 1);
-    if (failures)
-        return em_operation_refuse(op, MPI_ERR_NO_MEM, "out of memory for %zu elements",
-                                   shapes[0].count);
+    for (; op->made_count < op->result_count; op->made_count++)
+        if (!(op->made[op->made_count] = em_share_create(op->trio, shapes[op->made_count])))
+            return em_operation_refuse(op, MPI_ERR_NO_MEM, "out of memory for %zu elements",
+                                       shapes[0].count);
     record(op, &shapes[0]);
     op->computes = op->trio->place != EM_OUTSIDE;
-    return op->reach != EM_REACH_PARTIES || begin_call(op, &shapes[0]);
+    if (op->reach == EM_REACH_OWN_RANKS)
+        return agree_among_ranks(op);
+    return op->reach == EM_REACH_NONE || begin_call(op, &shapes[0]);
 }
 
 static int conclude(em_share_operation *op)
 {
+    if (op->trio && op->federation && op->reach == EM_REACH_OWN_RANKS && !op->has_agreed)
+        agree_among_ranks(op);
     int code = op->has_begun ? em_call_end(op->federation) : MPI_SUCCESS;
     if (op->trio) {
         if (op->trio->lacks_memory)
@@ -165,6 +190,11 @@ static int conclude(em_share_operation *op)
 int em_operation_end(em_share_operation *op)
 {
     int code = conclude(op);
+    /* Ranks give up at different points, so a failed call must leave no trace. */
+    if (code != MPI_SUCCESS && op->trio) {
+        memcpy(op->trio->history, op->history_before, EM_HASH_BYTES);
+        op->trio->vectors_made = op->vectors_before;
+    }
     for (int i = 0; code != MPI_SUCCESS && i < op->made_count; i++)
         em_share_free(op->made[i]);
     for (int i = 0; op->results && i < op->result_count; i++)

@@ -39,7 +39,9 @@ typedef struct {
     em_trio *trio;
     int made_count;
     bool computes; /* this party is in the trio */
-    bool has_begun;
+    bool has_begun, has_agreed;
+    uint8_t history_before[EM_HASH_BYTES];
+    uint64_t vectors_before;
     int error_class;
     em_terms terms;
 } em_share_operation;

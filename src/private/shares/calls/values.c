@@ -193,7 +193,9 @@ static void reveal(const em_share *vector, int to, uint8_t *values)
 {
     em_federation *federation = vector->trio->federation;
     size_t bytes = em_plain_bytes(&vector->shape);
-    em_shares_reveal(vector, to, values);
+    /* Nothing leaves until every party has asked for this very vector to be revealed. */
+    if (em_call_sync(federation))
+        em_shares_reveal(vector, to, values);
     bool is_well = em_call_sync(federation);
     if ((to != EMPICH_ALL && to != federation->party) || vector->shape.count == 0)
         return;

@@ -85,7 +85,7 @@ typedef struct {
 static uint64_t *find_summand(em_batch *batch, combination of)
 {
     em_trio *trio = batch->trio;
-    const em_task *task = batch->task;
+    const em_share_task *task = batch->task;
     em_pair a = em_batch_pair(batch, task->a), b = em_batch_pair(batch, task->b);
     uint64_t *summand = trio->spare[0], sign = of.negates_u ? UINT64_MAX : 1;
     if (trio->place != 0) {
@@ -116,7 +116,7 @@ static bool feed_integer(em_batch *batch, field u, combination of)
     return false;
 }
 
-static combination difference(const em_task *task)
+static combination difference(const em_share_task *task)
 {
     unsigned fraction = em_common_fraction(task->a, task->b);
     return (combination){em_share_scale(task->a, fraction), -em_share_scale(task->b, fraction),
@@ -139,7 +139,7 @@ static void feed_operand(em_batch *batch, field u, const em_share *operand, comb
 
 static bool feed_less(em_batch *batch)
 {
-    const em_task *task = batch->task;
+    const em_share_task *task = batch->task;
     combination both = difference(task);
     feed_operand(batch, field_at(0, BITS), task->a, (combination){both.a_factor, 0, false});
     feed_operand(batch, field_at(2, BITS), task->b, (combination){0, -both.b_factor, false});
@@ -161,26 +161,26 @@ static bool convert_flags(em_batch *batch)
                                              em_batch_slots(batch, slot, EM_SECOND).words});
 }
 
-static void run(em_task task, em_circuit_name name)
+static void run(em_share_task task, em_circuit_name name)
 {
     em_trio *trio = task.result->trio;
-    em_task_run_circuit(trio, &task, em_circuit_get(&trio->circuits, name, task.bits, 0));
+    em_share_task_run_circuit(trio, &task, em_circuit_get(&trio->circuits, name, task.bits, 0));
 }
 
 void em_shares_less(em_share *result, const em_share *a, const em_share *b)
 {
-    run((em_task){{feed_less, em_step_gates, convert_flags, em_step_reshare},
-                  a,
-                  b,
-                  .result = result,
-                  .bits = a->shape.is_public | b->shape.is_public << 1},
+    run((em_share_task){{feed_less, em_step_gates, convert_flags, em_step_reshare},
+                        a,
+                        b,
+                        .result = result,
+                        .bits = a->shape.is_public | b->shape.is_public << 1},
         EM_CIRCUIT_LESS);
 }
 
 void em_shares_equal(em_share *result, const em_share *a, const em_share *b)
 {
     run(
-        (em_task){
+        (em_share_task){
             {feed_equal, em_step_gates, convert_flags, em_step_reshare}, a, b, .result = result},
         EM_CIRCUIT_EQUAL);
 }
@@ -198,11 +198,11 @@ static bool store_bits(em_batch *batch)
 
 void em_shares_to_bits(em_share *result, const em_share *a)
 {
-    run((em_task){{feed_low_bits, em_step_gates, store_bits},
-                  a,
-                  a,
-                  .result = result,
-                  .bits = result->shape.width},
+    run((em_share_task){{feed_low_bits, em_step_gates, store_bits},
+                        a,
+                        a,
+                        .result = result,
+                        .bits = result->shape.width},
         EM_CIRCUIT_SUM);
 }
 
@@ -250,7 +250,7 @@ static bool feed_shift(em_batch *batch)
 
 void em_shares_shift(em_share *result, const em_share *a, unsigned bits)
 {
-    run((em_task){{feed_shift, em_step_gates, open_x2}, a, a, .result = result, .bits = bits},
+    run((em_share_task){{feed_shift, em_step_gates, open_x2}, a, a, .result = result, .bits = bits},
         EM_CIRCUIT_SHIFT);
 }
 
@@ -268,16 +268,16 @@ static bool convert_plane(em_batch *batch)
 void em_shares_from_bits(em_share *result, const em_share *a)
 {
     if (a->shape.width > 1) {
-        run((em_task){{feed_w, load_bits, em_step_gates, open_x2},
-                      a,
-                      .result = result,
-                      .bits = a->shape.width},
+        run((em_share_task){{feed_w, load_bits, em_step_gates, open_x2},
+                            a,
+                            .result = result,
+                            .bits = a->shape.width},
             EM_CIRCUIT_OFFSET);
         return;
     }
-    em_task task = {{convert_plane, em_step_reshare},
-                    a,
-                    .result = result,
-                    .batch_blocks = em_blocks_in_a_message(&result->shape)};
-    em_task_run(result->trio, &task, result->held.count);
+    em_share_task task = {{convert_plane, em_step_reshare},
+                          a,
+                          .result = result,
+                          .batch_blocks = em_blocks_in_a_message(&result->shape)};
+    em_share_task_run(result->trio, &task, result->held.count);
 }

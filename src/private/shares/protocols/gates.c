@@ -7,7 +7,7 @@
 #include "private/shares/zero_shares.h"
 
 /* A batch's slots should fit the second-level cache, and 64 of them one message. */
-enum { LINE_WORDS = 8, SLOTS_WORDS = 64 << 10, MOST_BLOCKS = EM_TRIO_WORDS / 64 };
+enum { LINE_WORDS = 8, SLOTS_WORDS = 48 << 10, MOST_BLOCKS = EM_TRIO_WORDS / 64 };
 
 /* Sets out[i] for each i below `count`. Whole cache lines become single vector instructions,
  * with none of the set-up that a loop of any length has. */
@@ -93,7 +93,7 @@ bool em_step_gates(em_batch *batch)
     return level == schedule->depth;
 }
 
-void em_task_run_circuit(em_trio *trio, em_task *task, const em_schedule *schedule)
+void em_share_task_run_circuit(em_trio *trio, em_share_task *task, const em_schedule *schedule)
 {
     if (!schedule) {
         em_trio_lack_memory(trio);
@@ -103,7 +103,7 @@ void em_task_run_circuit(em_trio *trio, em_task *task, const em_schedule *schedu
     task->scratch_words = 2 * (size_t)schedule->slots;
     size_t blocks = em_min_size(SLOTS_WORDS / task->scratch_words, MOST_BLOCKS);
     task->batch_blocks = blocks > LINE_WORDS ? blocks / LINE_WORDS * LINE_WORDS : LINE_WORDS;
-    em_task_run(trio, task, task->result->held.count);
+    em_share_task_run(trio, task, task->result->held.count);
 }
 
 static em_planes planes_of(const em_batch *batch, const em_share *bits, int component)
@@ -152,8 +152,8 @@ void em_shares_evaluate(const em_schedule *schedule, int input_count, em_share *
                         int output_count, em_share *const outputs[])
 {
     operands all = {input_count, output_count, inputs, outputs};
-    em_task task = {.steps = {load_inputs, em_step_gates, store_outputs},
-                    .result = outputs[0],
-                    .details = &all};
-    em_task_run_circuit(outputs[0]->trio, &task, schedule);
+    em_share_task task = {.steps = {load_inputs, em_step_gates, store_outputs},
+                          .result = outputs[0],
+                          .details = &all};
+    em_share_task_run_circuit(outputs[0]->trio, &task, schedule);
 }

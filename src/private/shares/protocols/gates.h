@@ -13,7 +13,7 @@ static inline em_planes em_batch_slots(const em_batch *batch, uint32_t slot, int
 }
 
 /* Sizes the task's batches for `schedule`, and runs it. NULL counts as a lack of memory. */
-void em_task_run_circuit(em_trio *trio, em_task *task, const em_schedule *schedule);
+void em_share_task_run_circuit(em_trio *trio, em_share_task *task, const em_schedule *schedule);
 
 /* From the input slots to the output slots: one round for each level, one bit for each AND. */
 em_batch_step em_step_gates;

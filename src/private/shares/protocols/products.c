@@ -3,7 +3,7 @@
 #include "private/shares/protocols/reshare.h"
 
 /* `find_terms` is NULL if the result already has them. */
-static void run_product(em_task task, em_batch_step *find_terms)
+static void run_product(em_share_task task, em_batch_step *find_terms)
 {
     const em_shape *shape = &task.result->shape;
     em_batch_step **step = task.steps;
@@ -13,20 +13,20 @@ static void run_product(em_task task, em_batch_step *find_terms)
         *step++ = em_step_truncate;
     *step = em_step_reshare;
     task.batch_blocks = em_blocks_in_a_message(shape);
-    em_task_run(task.result->trio, &task, task.result->held.count);
+    em_share_task_run(task.result->trio, &task, task.result->held.count);
 }
 
-static em_task product_of(em_share *result, const em_share *a, const em_share *b)
+static em_share_task product_of(em_share *result, const em_share *a, const em_share *b)
 {
-    return (em_task){.a = a,
-                     .b = b,
-                     .result = result,
-                     .bits = a->shape.fraction + b->shape.fraction - result->shape.fraction};
+    return (em_share_task){.a = a,
+                           .b = b,
+                           .result = result,
+                           .bits = a->shape.fraction + b->shape.fraction - result->shape.fraction};
 }
 
 static bool find_product_terms(em_batch *batch)
 {
-    const em_task *task = batch->task;
+    const em_share_task *task = batch->task;
     em_product_terms(task->result->shape.ring, em_batch_pair(batch, task->result).first,
                      em_batch_pair(batch, task->a), em_batch_pair(batch, task->b),
                      em_batch_words(batch, task->result));
@@ -41,7 +41,7 @@ void em_shares_multiply(em_share *result, const em_share *a, const em_share *b)
 /* b + c (a - b) */
 static bool find_select_terms(em_batch *batch)
 {
-    const em_task *task = batch->task;
+    const em_share_task *task = batch->task;
     uint64_t a_scale = em_share_scale(task->a, task->result->shape.fraction);
     uint64_t b_scale = em_share_scale(task->b, task->result->shape.fraction);
     em_pair a = em_batch_pair(batch, task->a), b = em_batch_pair(batch, task->b);
@@ -58,7 +58,7 @@ static bool find_select_terms(em_batch *batch)
 void em_shares_select(em_share *result, const em_share *flags, const em_share *if_true,
                       const em_share *if_false)
 {
-    run_product((em_task){.a = if_true, .b = if_false, .c = flags, .result = result},
+    run_product((em_share_task){.a = if_true, .b = if_false, .c = flags, .result = result},
                 find_select_terms);
 }
 

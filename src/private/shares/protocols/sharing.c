@@ -48,10 +48,10 @@ static bool take_terms(em_batch *batch)
 void em_shares_input(em_share *result, int owner, uint64_t *own)
 {
     em_trio *trio = result->trio;
-    em_task task = {.steps = {take_terms, em_step_reshare},
-                    .result = result,
-                    .details = &(other_end){owner, own},
-                    .batch_blocks = em_blocks_in_a_message(&result->shape)};
+    em_share_task task = {.steps = {take_terms, em_step_reshare},
+                          .result = result,
+                          .details = &(other_end){owner, own},
+                          .batch_blocks = em_blocks_in_a_message(&result->shape)};
     if (trio->place == EM_OUTSIDE) {
         if (owner != trio->federation->party)
             return;
@@ -59,7 +59,7 @@ void em_shares_input(em_share *result, int owner, uint64_t *own)
         task.steps[1] = NULL;
         task.scratch_words = result->shape.width;
     }
-    em_task_run(trio, &task, result->held.count);
+    em_share_task_run(trio, &task, result->held.count);
 }
 
 static bool is_told(int to, int party)
@@ -123,10 +123,10 @@ static bool add_components(em_batch *batch)
 
 void em_shares_reveal(const em_share *vector, int to, void *values)
 {
-    em_task task = {.steps = {send_components, add_components},
-                    .a = vector,
-                    .details = &(other_end){to, values},
-                    .batch_blocks = em_blocks_in_a_message(&vector->shape),
-                    .scratch_words = 2 * (size_t)vector->shape.width};
-    em_task_run(vector->trio, &task, vector->held.count);
+    em_share_task task = {.steps = {send_components, add_components},
+                          .a = vector,
+                          .details = &(other_end){to, values},
+                          .batch_blocks = em_blocks_in_a_message(&vector->shape),
+                          .scratch_words = 2 * (size_t)vector->shape.width};
+    em_share_task_run(vector->trio, &task, vector->held.count);
 }

@@ -27,7 +27,7 @@ static bool take_turn(em_batch *batch)
     return true;
 }
 
-void em_task_run(em_trio *trio, const em_task *task, size_t elements)
+void em_share_task_run(em_trio *trio, const em_share_task *task, size_t elements)
 {
     if (elements == 0)
         return;

@@ -10,10 +10,10 @@
 #include "private/shares/link.h"
 #include "private/shares/vector.h"
 
-typedef struct em_task em_task;
+typedef struct em_share_task em_share_task;
 
 typedef struct {
-    const em_task *task;
+    const em_share_task *task;
     em_trio *trio;
     size_t first, count; /* among the lane's elements; `first` starts a block */
     unsigned step;
@@ -25,7 +25,7 @@ typedef struct {
  * one. It may receive only what was sent in the batch's earlier turns. */
 typedef bool em_batch_step(em_batch *batch);
 
-struct em_task {
+struct em_share_task {
     em_batch_step *steps[6]; /* up to a NULL */
     const em_share *a, *b, *c;
     em_share *result;
@@ -58,6 +58,6 @@ static inline size_t em_blocks_in_a_message(const em_shape *shape)
 void em_batch_pace(const em_batch *batch, size_t words);
 
 /* Stops early if the call fails. */
-void em_task_run(em_trio *trio, const em_task *task, size_t elements);
+void em_share_task_run(em_trio *trio, const em_share_task *task, size_t elements);
 
 #endif
