@@ -196,9 +196,7 @@ def test_a_flipped_bit_is_found(seal, compression):
     bfv(seal.folder, "add", *named(), "--compression", compression, "good", "good", "-o", "ours")
     data = (seal.folder / "ours").read_bytes()
     assert COMPRESSIONS[data[5]] == compression
-    # With no checksum, only damage to the first polynomial is sure to show.
-    end = len(data) // 2 if compression == "none" else len(data)
-    for at in range(1001, end, len(data) // 4):
+    for at in range(1001, len(data), len(data) // 4):
         (seal.folder / "bad").write_bytes(flipped(data, at))
         bfv(seal.folder, "decrypt", *named("secret-key"), "bad", check="is damaged")
 

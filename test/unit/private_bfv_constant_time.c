@@ -9,6 +9,7 @@
 #include <valgrind/memcheck.h>
 
 #include "../support/bfv_model.h"
+#include "private/bfv/scheme/key_check.h"
 
 ssize_t getrandom(void *buffer, size_t length, unsigned flags)
 {
@@ -35,6 +36,10 @@ static void test_owner(em_bfv_parameters parameters)
     uint64_t *ciphertext = encrypted(&o, plaintext);
     em_bfv_encrypt_with_secret(o.bfv, ciphertext, plaintext, o.secret_key);
     CHECK(new_reports() == 0);
+
+    bool is_key = em_bfv_is_secret_key(o.bfv, o.secret_key);
+    VALGRIND_MAKE_MEM_DEFINED(&is_key, sizeof is_key);
+    CHECK(is_key && new_reports() == 0);
 
     /* The one branch is on whether it succeeded, which the compiler may test in two steps. */
     em_error error;

@@ -264,9 +264,13 @@ static void test_noise_budget(void)
         big_product(noise, o.parameters.primes, 3);
         CHECK(BN_mul_word(noise, 3) && BN_rshift(noise, noise, 4 + budget));
         BN_set_negative(noise, budget % 2);
+        memset(ciphertext, 0, words * sizeof *ciphertext);
         for (size_t i = 13; i < 3 * n; i += 128)
             ciphertext[i] = big_residue(noise, o.parameters.primes[i / n]);
         CHECK(em_bfv_noise_budget(o.bfv, ciphertext, o.secret_key) == budget);
+        CHECK(decrypts_to(&o, ciphertext, zero) == (budget > 12)); /* it looks like damage */
+        for (size_t i = 0; i < 3 * n; i++)
+            ciphertext[i] = ciphertext[i / n * n + 13];
         CHECK(decrypts_to(&o, ciphertext, zero) == (budget > 0));
     }
     BN_free(noise);
@@ -280,8 +284,8 @@ static void test_flipped_bits(void)
     owner o = new_owner(PARAMETERS(4096, -17, 36, 36, 37));
     uint64_t *plaintext = new_plaintext(&o), *ciphertext = encrypted(&o, plaintext);
     for (size_t bit = 0; bit < 30; bit++) {
-        uint64_t *word = &ciphertext[any_word() % (2 * o.parameters.degree)], before = *word;
-        *word = (before + (1ULL << bit)) % o.parameters.primes[(word - ciphertext) / 4096];
+        uint64_t *word = &ciphertext[bit % 4 * 4096 + any_word() % 4096], before = *word;
+        *word = (before + (1ULL << bit)) % o.parameters.primes[bit % 2];
         CHECK(!decrypts_to(&o, ciphertext, plaintext) && strstr(error.text, "damaged: get"));
         error.text[0] = 0;
         *word = before;

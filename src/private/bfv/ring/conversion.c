@@ -86,15 +86,16 @@ em_distances em_convert(const em_conversion *conversion, uint64_t *out, em_conve
     for (size_t i = 0; i < count; i++)
         fractions[i] = (em_fractions){rows[1 + i], from[i].bits, conversion->reciprocals[i]};
 
-    em_distances distances = {0, 1ULL << EM_FRACTION_BITS};
+    em_distances distances = {0, 1ULL << EM_FRACTION_BITS, 0};
     for (size_t column = 0; column < input.columns; column += EM_TILE_COLUMNS) {
         size_t columns = em_min_size(input.columns - column, EM_TILE_COLUMNS);
         for (size_t i = 0; i < count; i++)
             em_row_scale(&from[i], input.scratch + i * EM_TILE_COLUMNS,
                          input.from + i * input.columns + column, from[i].bits,
                          conversion->scales[i], columns);
-        uint64_t distance = from->wide.kernels->round(input.scratch + count * EM_TILE_COLUMNS,
-                                                      fractions, count, columns);
+        uint64_t distance =
+            from->wide.kernels->round(input.scratch + count * EM_TILE_COLUMNS, fractions, count,
+                                      columns, &distances.quiet_columns);
         distances.farthest_tile |= distance;
         distances.nearest_tile = smaller(distances.nearest_tile, distance);
         for (size_t j = 0; j < conversion->to.count; j++) {

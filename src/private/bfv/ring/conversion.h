@@ -47,6 +47,7 @@ typedef struct {
  * of its columns'. Only the highest bit of each is exact. */
 typedef struct {
     uint64_t farthest_tile, nearest_tile;
+    uint64_t quiet_columns;
 } em_distances;
 
 /* `out` may be any of the inputs. */

@@ -14,6 +14,7 @@
 #define EM_TERMS_AT_ONCE 15
 #define EM_NARROW_BITS 50      /* the limit of the kernels that compute in doubles */
 #define EM_NARROW_SUM_BITS 102 /* and their limit for a sum of products */
+#define EM_QUIET_BITS 22       /* a column that is rounded by less than 2^-22 is quiet */
 #define EM_FRACTION_BITS 56
 
 /* A constant and its ratio to the modulus, in a back end's own form. */
@@ -67,8 +68,10 @@ struct em_kernels {
     void (*lift)(uint64_t modulus, uint64_t *out, const uint64_t *small, size_t columns);
 
     /* Rounds each column's sum of fractions, each good to 2^-29. Returns the OR of the distances
-     * that it rounded by, in units of 2^-EM_FRACTION_BITS. */
-    uint64_t (*round)(uint64_t *out, const em_fractions *, size_t count, size_t columns);
+     * that it rounded by, in units of 2^-EM_FRACTION_BITS, and adds the quiet columns to `quiet`.
+     */
+    uint64_t (*round)(uint64_t *out, const em_fractions *, size_t count, size_t columns,
+                      uint64_t *quiet);
 
     /* Turns random words into signed ones: the lowest bit gives the sign, and the magnitude is how
      * many of `tails` exceed the other 63. */

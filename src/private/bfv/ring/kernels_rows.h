@@ -83,10 +83,10 @@ KERNEL void lift(uint64_t modulus, uint64_t *out, const uint64_t *small, size_t 
 
 /* In fixed point, not in doubles, so that every back end rounds alike. */
 KERNEL uint64_t round_sums(uint64_t *out, const em_fractions *fractions, size_t count,
-                           size_t columns)
+                           size_t columns, uint64_t *quiet)
 {
     const uint64_t one = 1ULL << EM_FRACTION_BITS;
-    words distances = every(0);
+    words distances = every(0), quiet_ones = every(0);
     for (size_t i = 0; i < columns; i += 4 * LANES) {
         words total[4] = {0};
         for (const em_fractions *term = fractions; term < fractions + count; term++)
@@ -97,13 +97,18 @@ KERNEL uint64_t round_sums(uint64_t *out, const em_fractions *fractions, size_t 
         EM_UNROLLED (j, 4) {
             words up = total[j] >> (EM_FRACTION_BITS - 1) & 1;
             store(out + i + j * LANES, (total[j] >> EM_FRACTION_BITS) + up);
-            distances |= (total[j] ^ -up) & (one - 1);
+            words distance = (total[j] ^ -up) & (one - 1);
+            distances |= distance;
+            quiet_ones += (distance - (one >> EM_QUIET_BITS)) >> 63;
         }
     }
-    uint64_t lanes[LANES], all = 0;
+    uint64_t lanes[LANES], counts[LANES], all = 0;
     store(lanes, distances);
-    for (int i = 0; i < LANES; i++)
+    store(counts, quiet_ones);
+    for (int i = 0; i < LANES; i++) {
         all |= lanes[i];
+        *quiet += counts[i];
+    }
     return all;
 }
 

@@ -161,10 +161,13 @@ int em_bfv_decrypt(em_bfv *bfv, uint64_t *plaintext, const uint64_t *ciphertext,
     em_distances noise = convert(bfv, &bfv->extract, plaintext, scaled, NULL, NULL);
     em_bfv_wipe(bfv, POLYNOMIALS + bfv->k);
 
-    /* Honest noise is about as large in every tile. The branches show only the outcome. */
+    /* Honest noise is about as large in every tile, and at most an eighth of it is 0. Damage to the
+     * first polynomial shows in few tiles. Damage to the second is multiplied by the key, a third
+     * of which is 0. The branches show only the outcome. */
     int budget = budget_of(noise.farthest_tile);
     bool uneven =
         (budget < READABLE_BUDGET) & (noise.nearest_tile < noise.farthest_tile >> UNEVEN_BITS);
+    uneven |= (budget < EM_QUIET_BITS - UNEVEN_BITS) & (noise.quiet_columns > bfv->n / 4);
     if (!(uneven | (budget == 0)))
         return 0;
     memset(plaintext, 0, bfv->n * sizeof *plaintext);
