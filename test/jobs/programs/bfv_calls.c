@@ -234,10 +234,55 @@ static void mistakes_in_vectors(void)
     OK(EMPICH_Bfv_finalize(&other));
 }
 
+/* Returns the number of doublings that the calls allowed. Each result is right, or an error. */
+static int double_far(EMPICH_Bfv bfv, bool through_files)
+{
+    EMPICH_Bfv_vector a = NULL, doubled = NULL;
+    int64_t expected = 1, value = 0;
+    int steps = 0;
+    OK(EMPICH_Bfv_encrypt(bfv, &expected, 1, &a));
+    for (; steps < 70 && EMPICH_Bfv_add(a, a, &doubled) == MPI_SUCCESS; steps++) {
+        EMPICH_Bfv_free(&a);
+        a = doubled;
+        if (through_files) {
+            OK(EMPICH_Bfv_save(doubled, "doubled"));
+            OK(EMPICH_Bfv_load(bfv, "doubled", &a));
+            EMPICH_Bfv_free(&doubled);
+        }
+        expected = 2 * expected % 65537;
+        if (EMPICH_Bfv_decrypt(a, &value, 1) == MPI_SUCCESS)
+            EXPECT(rank > 0 || (value - expected) % 65537 == 0);
+    }
+    EMPICH_Bfv_free(&a);
+    return steps;
+}
+
+/* With SEAL's primes of these sizes, doublings 54 to 62 decrypt to wrong values. */
+static void noise_that_wraps(void)
+{
+    EMPICH_Bfv bfv = NULL;
+    OK(EMPICH_Bfv_init_custom(MPI_COMM_WORLD, DEGREE, 2, (int[]){54, 55}, 65537, 0, MPI_INFO_NULL,
+                              &bfv));
+    OK(EMPICH_Bfv_keygen(bfv));
+    EXPECT(double_far(bfv, true) == 70 && double_far(bfv, false) == 51);
+
+    EMPICH_Bfv_vector steps[4] = {encrypt(bfv, x, 1)}, result = NULL;
+    for (int i = 0; i < 3; i++)
+        OK(EMPICH_Bfv_multiply_scalar(steps[i], -(1 << 13), &steps[i + 1]));
+    const int64_t *factor = (int64_t[]){1 << 13};
+    FAILS(EMPICH_Bfv_multiply_scalar(steps[3], *factor, &result), MPI_ERR_OTHER, "far beyond");
+    FAILS(EMPICH_Bfv_multiply_plain(steps[3], factor, 1, &result), MPI_ERR_OTHER, "far beyond");
+    FAILS(EMPICH_Bfv_combine(steps[3], factor, 1, &result), MPI_ERR_OTHER, "far beyond");
+    for (int i = 0; i < 4; i++)
+        EMPICH_Bfv_free(&steps[i]);
+    OK(EMPICH_Bfv_finalize(&bfv));
+}
+
 static void mistakes(void)
 {
     mistakes_in_contexts();
     mistakes_in_vectors();
+    noise_that_wraps();
 }
 
 int main(int argc, char **argv)

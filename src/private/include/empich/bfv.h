@@ -71,7 +71,6 @@ int EMPICH_Bfv_encrypt(EMPICH_Bfv bfv, const int64_t values[], MPI_Count count,
                        EMPICH_Bfv_vector *vector);
 
 /* Gives rank 0 the first `count` values. Fails, and zeroes them, if a noise budget is spent.
- * Sums and scalars far beyond the budget can wrap the noise round, which this cannot see.
  * Whoever computed the vector must never learn whether this worked. */
 int EMPICH_Bfv_decrypt(EMPICH_Bfv_vector vector, int64_t values[], MPI_Count count);
 
@@ -79,7 +78,8 @@ int EMPICH_Bfv_decrypt(EMPICH_Bfv_vector vector, int64_t values[], MPI_Count cou
  */
 int EMPICH_Bfv_noise_budget(EMPICH_Bfv_vector vector, int *bits);
 
-/* Arithmetic, value by value. Two vectors must be equally long. */
+/* Arithmetic, value by value. Two vectors must be equally long. A call fails if sums and scalars
+ * since the last product could have multiplied a ciphertext by about the whole modulus. */
 
 int EMPICH_Bfv_add(EMPICH_Bfv_vector a, EMPICH_Bfv_vector b, EMPICH_Bfv_vector *sum);
 int EMPICH_Bfv_subtract(EMPICH_Bfv_vector a, EMPICH_Bfv_vector b, EMPICH_Bfv_vector *difference);
