@@ -44,13 +44,12 @@ def time_point(
     federation: empich.Federation, library: ctypes.CDLL, seconds: float, name: str, size: int
 ) -> None:
     values = np.ones(size // np.dtype(TYPES[name]).itemsize, TYPES[name])
-    totals = np.zeros_like(values), np.zeros_like(values)
-    buffers = (ctypes.c_void_p(array.ctypes.data) for array in (values, totals[1]))
+    total = np.zeros_like(values)
+    buffers = (ctypes.c_void_p(array.ctypes.data) for array in (values, total))
     datatype = ctypes.c_uint(MPI.Datatype.fromcode(TYPES[name]).handle)
     arguments = (*buffers, ctypes.c_int64(values.size), datatype, federation.handle)
 
     def sample(is_c: bool, iterations: int) -> float:
-        total = totals[0]
         WORLD.Barrier()
         start = MPI.Wtime()
         if is_c:
@@ -62,7 +61,10 @@ def time_point(
 
     iterations = int(seconds / SAMPLES / min(sample(True, 3), sample(False, 3))) + 1
     pairs = [(sample(False, iterations), sample(True, iterations)) for _ in range(SAMPLES)]
-    for ending, times, total in zip(("", "-from-c"), zip(*pairs, strict=True), totals, strict=True):
+    for is_c, times in enumerate(zip(*pairs, strict=True)):
+        total.fill(0)
+        sample(bool(is_c), 1)
+        ending = "-from-c" if is_c else ""
         is_right = WORLD.allreduce(bool(np.all(total == WORLD.size)), MPI.LAND)
         if WORLD.rank == 0:
             median = statistics.median(times) * 1e6
