@@ -1,6 +1,10 @@
 """Parties: joining, the private allreduce's results, and every way that either can fail."""
 
+import json
 import re
+import shutil
+import subprocess
+import sys
 import time
 
 import pytest
@@ -214,6 +218,31 @@ def test_the_bench_cases_on_one_host(trio):
     options = ["-s", "8,100K", "-t", "int,float", "-T", "0.001", "-f", "csv"]
     job = trio.cluster.run([*command, *options, "private-allreduce", "private-iallreduce"])
     assert job.output.count(",true\n") == 8
+
+
+def test_the_bench_suite_sets_ratios_to_the_sealed_sum_and_to_c():
+    options = ["private", "--against", "twin=ours", "--layout", "3x1", "--types", "float"]
+    options += ["--sizes", "8", "--rounds", "1", "--time", "0.001", "--format", "json"]
+    command = [sys.executable, ROOT / "maint/bench", "--ours", STAGE, *options]
+    rows = json.loads(subprocess.check_output(command))
+    ours = {(row["interface"], row["case"]): row for row in rows if row["column"] == "ours"}
+    for interface, base, target in (
+        ("c", "allreduce", 2.0),
+        ("python", "private-allreduce-from-c", None),
+    ):
+        row = ours[interface, "private-allreduce"]
+        ratio = row["microseconds"] / ours[interface, base]["microseconds"]
+        assert row["correct"] and row["target"] == target
+        assert row["ratio"] == pytest.approx(ratio, rel=1e-2, abs=1e-3)
+
+
+@pytest.mark.full
+def test_pip_installs_the_package(tmp_path):
+    source = shutil.copytree(ROOT / "python", tmp_path / "python")
+    call(sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path / "site", source)
+    assert (tmp_path / "site/empich/py.typed").exists()
+    env = {"PYTHONPATH": tmp_path / "site", "LD_LIBRARY_PATH": STAGE / "lib"}
+    call(sys.executable, "-c", "from empich import Federation", env=env)
 
 
 def test_python(trio):

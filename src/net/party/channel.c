@@ -1,8 +1,11 @@
 #include "net/party/channel.h"
 
 #include <errno.h>
+#include <linux/sockios.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -164,6 +167,17 @@ int em_channel_flush(em_channel *channel, em_error *error)
         return 0;
     channel->out_start = channel->out_end = 0;
     return 1;
+}
+
+bool em_channel_linger(em_channel *channel)
+{
+    em_error ignored;
+    int fd = channel->fd, unacknowledged = 0;
+    struct pollfd state = {fd, 0, 0};
+    (void)recv(fd, NULL, INT32_MAX, MSG_TRUNC);
+    int flushed = em_channel_flush(channel, &ignored);
+    return flushed == 0 || (flushed > 0 && poll(&state, 1, 0) == 0 &&
+                            ioctl(fd, SIOCOUTQ, &unacknowledged) == 0 && unacknowledged > 0);
 }
 
 static int refuse_record(const em_channel *channel, em_error *error)

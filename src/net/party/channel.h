@@ -51,6 +51,10 @@ size_t em_channel_queued(const em_channel *channel);
 /* Returns 1 once the socket has taken every record, 0 if not yet, or em_fail(). */
 EM_MUST_CHECK int em_channel_flush(em_channel *channel, em_error *error);
 
+/* Before closing, which discards what is undelivered if anything is unread: flushes, drops what
+ * arrives, and returns true until the other host has every record or the link has failed. */
+bool em_channel_linger(em_channel *channel);
+
 /* Returns 1 once all of the next record has arrived, 0 if not yet, or em_fail(). Its `size` is
  * unverified until it has been taken. */
 EM_MUST_CHECK int em_channel_peek(em_channel *channel, size_t *size, em_error *error);

@@ -1,11 +1,8 @@
 #include "private/federation/lane.h"
 
-#include <linux/sockios.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
@@ -139,19 +136,6 @@ uint64_t em_lane_bytes_sent(const em_lane *lane)
     return bytes;
 }
 
-/* Closing a socket that has unread data discards what it has not delivered. What arrives meanwhile
- * is dropped, so that the other end is not kept from reading. */
-static bool is_still_delivering(em_channel *channel)
-{
-    em_error ignored;
-    int fd = em_channel_descriptor(channel), unacknowledged = 0;
-    struct pollfd state = {fd, 0, 0};
-    (void)recv(fd, NULL, INT32_MAX, MSG_TRUNC);
-    int flushed = em_channel_flush(channel, &ignored);
-    return flushed == 0 || (flushed > 0 && poll(&state, 1, 0) == 0 &&
-                            ioctl(fd, SIOCOUTQ, &unacknowledged) == 0 && unacknowledged > 0);
-}
-
 void em_lane_fail(em_lane *lane, const em_failure *failure)
 {
     if (is_sound(lane))
@@ -165,7 +149,7 @@ void em_lane_fail(em_lane *lane, const em_failure *failure)
     for (bool is_waiting = true; is_waiting;) {
         is_waiting = false;
         for (party_link *link = first_open(lane); link; link = open_from(lane, link + 1)) {
-            if (is_still_delivering(link->channel) && em_now() < deadline)
+            if (em_channel_linger(link->channel) && em_now() < deadline)
                 is_waiting = true;
             else
                 close_link(lane, link);

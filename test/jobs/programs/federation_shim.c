@@ -42,7 +42,8 @@ static size_t last_size;
 
 static bool is_set(const char *variable, const char *value)
 {
-    return getenv(variable) && strcmp(getenv(variable), value) == 0;
+    const char *found = getenv(variable);
+    return found && strcmp(found, value) == 0;
 }
 
 static void log_entry(const em_channel *channel, uint32_t kind, const void *bytes, size_t size)
