@@ -139,8 +139,9 @@ int em_bfv_parameters_custom(em_bfv_parameters *parameters, size_t degree, const
                        error);
 }
 
-int em_bfv_parameters_for_degree(em_bfv_parameters *parameters, size_t degree,
-                                 uint64_t plain_modulus, int plain_bits, em_error *error)
+/* Primes of the sizes of SEAL's defaults. */
+static int fill_the_limit(em_bfv_parameters *parameters, size_t degree, bool aside,
+                          uint64_t plain_modulus, int plain_bits, em_error *error)
 {
     if (check_shape(degree, 1, error) != 0)
         return -1;
@@ -150,8 +151,14 @@ int em_bfv_parameters_for_degree(em_bfv_parameters *parameters, size_t degree,
     int prime_bits[EM_BFV_MAX_PRIMES], count = limits[limit_index(degree)].primes;
     for (int i = 0; i < count; i++) /* as equal as can be, with the larger last */
         prime_bits[i] = (limits[limit_index(degree)].bits + i) / count;
-    return em_bfv_parameters_from_bits(parameters, degree, prime_bits, count, plain_modulus,
-                                       plain_bits, error);
+    return pick_primes(parameters, degree, prime_bits, count, aside, plain_modulus, plain_bits,
+                       error);
+}
+
+int em_bfv_parameters_for_degree(em_bfv_parameters *parameters, size_t degree,
+                                 uint64_t plain_modulus, int plain_bits, em_error *error)
+{
+    return fill_the_limit(parameters, degree, false, plain_modulus, plain_bits, error);
 }
 
 int em_bfv_parameters_for_depth(em_bfv_parameters *parameters, int depth, uint64_t plain_modulus,
@@ -162,8 +169,7 @@ int em_bfv_parameters_for_depth(em_bfv_parameters *parameters, int depth, uint64
     int deepest = -1;
     for (size_t degree = FIRST_DEFAULT_DEGREE; degree <= EM_BFV_MAX_DEGREE; degree *= 2) {
         em_error why;
-        if (em_bfv_parameters_for_degree(parameters, degree, plain_modulus, plain_bits, &why) !=
-            0) {
+        if (fill_the_limit(parameters, degree, true, plain_modulus, plain_bits, &why) != 0) {
             if (degree == FIRST_DEFAULT_DEGREE)
                 *error = why;
         } else if ((deepest = em_bfv_depth(parameters)) >= depth) {

@@ -43,7 +43,8 @@ EM_MUST_CHECK int em_bfv_parameters_for_degree(em_bfv_parameters *parameters, si
                                                uint64_t plain_modulus, int plain_bits,
                                                em_error *error);
 
-/* The smallest of those that survive `depth` multiplications in a row. */
+/* The smallest degree that survives `depth` multiplications in a row, with primes of the sizes of
+ * SEAL's defaults, picked as by em_bfv_parameters_custom. */
 EM_MUST_CHECK int em_bfv_parameters_for_depth(em_bfv_parameters *parameters, int depth,
                                               uint64_t plain_modulus, int plain_bits,
                                               em_error *error);
