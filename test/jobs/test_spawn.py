@@ -14,6 +14,7 @@ from launching import KEY_FILE, MPIEXEC, eventually, keygen, pids, script
 from merging import PROGRAMS, on
 
 OURS = {"LD_LIBRARY_PATH": STAGE / "lib"}
+NO_CACHE_OF_BLOCKS = "glibc.malloc.tcache_count=0"  # malloc counts those as in use
 LAUNCHER = "-f", "mpiexec|hydra_pmi_proxy"
 
 
@@ -81,7 +82,9 @@ def test_threads_spawn_at_once(cluster):
 
 
 def test_a_failed_spawn_is_an_error_and_the_job_goes_on(cluster):
-    job = cluster.run(on("host1:1,host2:1", *spawning("mistakes", program("singleton", stock=True))))
+    job = cluster.run(
+        on("host1:1,host2:1", *spawning("mistakes", program("singleton", stock=True)))
+    )
     errors = re.findall(r"^MPI_ERR_SPAWN .*", job.output, re.MULTILINE)
     assert sum("ended before all its ranks had started MPI" in line for line in errors) == 2 * 5
     assert sum("host list 'host1:many'" in line for line in errors) == 2
@@ -149,7 +152,7 @@ def test_many_spawns_leave_memory_and_descriptors_flat(cluster, wire, end, times
     """A job that is still ending holds a little, so the least of the last five counts."""
     rank = ["sh", "-c", '"$@" && echo over && cat', "sh", *spawning("repeat", times, end, "host2")]
     command = ["sh", "-c", 'echo $$; exec "$@"', "sh", *on("host1", *rank)]
-    process = cluster.start(command, env=WIRES[wire])
+    process = cluster.start(command, env=WIRES[wire] | {"GLIBC_TUNABLES": NO_CACHE_OF_BLOCKS})
     mpiexec, rows = process.stdout.readline().strip(), []
     while (line := process.stdout.readline()) not in ("over\n", ""):
         rows.append([int(word) for word in line.split()[:3]])
@@ -160,7 +163,9 @@ def test_many_spawns_leave_memory_and_descriptors_flat(cluster, wire, end, times
     after = holdings(cluster, mpiexec)
     finish(process, stdin="")
     assert after[0] <= before[0] and after[1] <= before[1] + 132
-    for column, slack in enumerate([4096, 0, 0]):
+    # UCX itself keeps some 300 bytes for each spawn. The C library may reserve
+    # 64 MiB for a thread's heap at any time.
+    for column, slack in enumerate([512 * times * (wire == "ucx"), 1 << 16, 0]):
         values = [row[column] for row in rows]
         assert min(values[-5:]) <= max(values[5:10]) + slack, rows
 

@@ -10,10 +10,12 @@ static size_t size_of(const em_card *card)
     return MPL_ROUND_UP_ALIGN(sizeof *card + (size_t)card->entry_size, _Alignof(em_card));
 }
 
-#define FOR_EACH_CARD(card, cards)                                                                 \
-    for (em_card *card = (em_card *)(cards)->bytes;                                                \
-         (char *)(card) < (cards)->bytes + (cards)->size;                                          \
-         (card) = (em_card *)((char *)(card) + size_of(card)))
+/* Returns the first card after NULL, and NULL after the last. */
+static em_card *next_card(const em_cards *cards, em_card *card)
+{
+    char *next = card ? (char *)card + size_of(card) : cards->bytes;
+    return next < cards->bytes + cards->size ? (em_card *)next : NULL;
+}
 
 typedef struct {
     em_card card;
@@ -73,15 +75,14 @@ static void mask(uint8_t *out, const uint8_t *in, const em_card *card, const uin
 void em_cards_add_keys(em_cards *cards, const uint8_t *mask_key)
 {
     em_lock_transport();
-    FOR_EACH_CARD(card, cards)
-    mask(card->key, em_job_key(em_job_number(card->tag)), card, mask_key);
+    for (em_card *card = NULL; (card = next_card(cards, card));)
+        mask(card->key, em_job_key(em_job_number(card->tag)), card, mask_key);
     em_unlock_transport();
 }
 
 void em_cards_change_mask(em_cards *cards, const uint8_t *old_key, const uint8_t *new_key)
 {
-    FOR_EACH_CARD(card, cards)
-    {
+    for (em_card *card = NULL; (card = next_card(cards, card));) {
         mask(card->key, card->key, card, new_key);
         mask(card->key, card->key, card, old_key);
     }
@@ -99,8 +100,7 @@ uint64_t *em_cards_hold(const em_cards *cards, const uint8_t *mask_key)
     uint64_t *processes = em_alloc((size_t)cards->count * sizeof *processes), *next = processes;
     uint8_t key[EM_KEY_BYTES];
     em_lock_transport();
-    FOR_EACH_CARD(card, cards)
-    {
+    for (em_card *card = NULL; (card = next_card(cards, card));) {
         if (em_job_number(card->tag) < 0)
             mask(key, card->key, card, mask_key);
         em_peer_id peer = em_hold_process(card, key, (const char *)(card + 1));

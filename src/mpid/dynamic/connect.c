@@ -21,10 +21,9 @@ static int swap_with(em_port_bridge *bridge, const void *out, size_t out_size, v
     em_waiter waiter = em_waiter_of(patience);
     em_port_meeting *meeting = &bridge->meeting;
     if (bridge->base.order == EM_COMES_SECOND)
-        return em_port_meeting_receive(meeting, in, in_size, &waiter, error) ||
-                       em_port_meeting_send(meeting, out, out_size, &waiter, error)
+        return em_port_meeting_receive(meeting, in, in_size, &waiter, error)
                    ? -1
-                   : 0;
+                   : em_port_meeting_send(meeting, out, out_size, &waiter, error);
     return em_port_meeting_send(meeting, out, out_size, &waiter, error)
                ? -1
                : em_port_meeting_receive(meeting, in, in_size, &waiter, error);

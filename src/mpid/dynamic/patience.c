@@ -38,8 +38,10 @@ bool em_wait_patiently(void *context, struct pollfd *sources, int count, em_erro
         patience->idle_polls++;
 
     double now = em_now();
-    if (patience->deadline > 0 && now > patience->deadline)
-        return em_fail(error, "%s", patience->if_late) == 0;
+    if (patience->deadline > 0 && now > patience->deadline) {
+        em_fail(error, "%s", patience->if_late);
+        return false;
+    }
     if (!patience->check || now < patience->next_check)
         return true;
     patience->next_check = now + CHECK_SECONDS;
