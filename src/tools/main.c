@@ -1,5 +1,8 @@
 /* The empich command: picks a subcommand. */
+#include "tools/adopt/adopt.h"
+#include "tools/aggregate/aggregate.h"
 #include "tools/bench/bench.h"
+#include "tools/bfv/bfv.h"
 #include "tools/cli.h"
 #include "tools/identity.h"
 #include "tools/info/info.h"
@@ -9,10 +12,6 @@
 
 #include <stdio.h>
 #include <string.h>
-
-int em_adopt_main(int argc, char **argv) __attribute__((weak));
-int em_aggregate_main(int argc, char **argv) __attribute__((weak));
-int em_bfv_main(int argc, char **argv) __attribute__((weak));
 
 /* The timing code also builds with other MPI libraries, so it does not check which it has. */
 static int bench_main(int argc, char **argv)
