@@ -137,7 +137,7 @@ def test_fuzzed_frames(tmp_path, scale):
     fuzz(
         tmp_path,
         "party_frames",
-        4000 * scale,
+        10000 * scale,
         [b"\0" + good, b"\1" + good, b"\0\2\0\0\0" + good],
         256,
     )
