@@ -12,10 +12,20 @@
 
 static void *_Atomic reserve = MAP_FAILED;
 
+static char *take(size_t size)
+{
+    return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+bool em_reserve_would_fit(void)
+{
+    char *room = take(RESERVE_BYTES);
+    return room != MAP_FAILED && munmap(room, RESERVE_BYTES) == 0;
+}
+
 bool em_reserve_hold(void)
 {
-    char *room = mmap(NULL, RESERVE_BYTES + START_BYTES, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *room = take(RESERVE_BYTES + START_BYTES);
     if (room == MAP_FAILED)
         return false;
     munmap(room + RESERVE_BYTES, START_BYTES);

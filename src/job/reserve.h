@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+/* Returns false if there is no room for MPICH to read its settings, before it is held. */
+bool em_reserve_would_fit(void);
+
 /* Returns false if there is no room for it and for the start of MPI. */
 bool em_reserve_hold(void);
 

@@ -17,6 +17,9 @@ static void set_aside(const char *name, const char *cure)
 
 void em_set_aside_malformed_settings(void)
 {
+    /* MPICH copies the settings' names next, and only asserts that it could. */
+    if (!em_reserve_would_fit())
+        em_out_of_memory();
     static const char *const numbers[] = {PREFIX "THREADS", PREFIX "TIMEOUT", PREFIX "REKEY_BYTES",
                                           PREFIX "PIECE_SIZE"};
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {

@@ -179,6 +179,11 @@ static void close_inherited_descriptors(void)
     if (folder)
         closedir(folder);
     (void)HYDU_sock_cloexec(EM_FAMILY_SOCKET);
+    /* The rank may have closed its output, whose numbers Hydra's pipes must not get. */
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            (void)open("/dev/null", O_WRONLY);
+    }
 }
 
 /* This process may outlive the rank, and is not to be a child that the program could wait for. */
