@@ -59,10 +59,10 @@ def main(roster: str, identity: str) -> int:
         pooled = step(pooled, measured, is_ill)
     difference = np.abs(weights - pooled).max()
     if federation.comm.rank == 0:
-        print(
+        sys.stdout.write(  # in one piece, since parties may share a terminal
             f"{federation.names[federation.party]}: {len(everyone[federation.party][1])} of "
             f"{len(is_ill)} records; accuracy {np.mean((measured @ weights > 0) == is_ill):.1%}; "
-            f"the weights differ from pooled training by {difference:.0e}"
+            f"the weights differ from pooled training by {difference:.0e}\n"
         )
     return int(difference > 1e-9)
 
