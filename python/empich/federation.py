@@ -5,7 +5,9 @@ Every rank of every party makes the same calls in the same order. Failures raise
 
 from __future__ import annotations
 
+import atexit
 import contextlib
+import ctypes
 import os
 from ctypes import byref, c_char_p, c_double, c_int, c_void_p, create_string_buffer
 from typing import Any
@@ -41,11 +43,18 @@ class Request(MPI.Request):
     _values: NDArray[Any]
 
 
+# A call's arrays must outlive it, even if the program drops its request or its federation, or ends.
+_requests_of: dict[Federation, list[Request]] = {}
+atexit.register(ctypes.pythonapi.Py_IncRef, ctypes.py_object(_requests_of))
+
+
 def _operands(
     values: ArrayLike, out: NDArray[Any] | None
 ) -> tuple[NDArray[Any], NDArray[Any], int]:
     """The input, the output and their MPI type. Only an input that MPI could not read is copied."""
     own = np.asarray(values, order="C")
+    if own is not values and np.ma.is_masked(values):
+        raise TypeError("cannot reduce a masked array: its hidden values would count. Use filled()")
     datatype = _TYPES.get(own.dtype)
     if datatype is None:
         own = own.astype(own.dtype.newbyteorder("="), copy=False)
@@ -93,7 +102,6 @@ class Federation:
         **keys: str | int,
     ) -> None:
         self.comm, self.handle, self._bound = comm, c_void_p(), bound
-        self._requests: list[Request] = []
         paths = os.fsencode(roster), os.fsencode(identity)
         given = {"bound": bound, "timeout": timeout, **keys}
         info = MPI.Info.Create({key: str(text) for key, text in given.items() if text is not None})
@@ -102,6 +110,7 @@ class Federation:
         finally:
             info.Free()
 
+        _requests_of[self] = []
         party, parties = c_int(), c_int()
         check(_party(self.handle, byref(party), byref(parties)))
         self.party, self.parties = party.value, parties.value
@@ -144,15 +153,14 @@ class Federation:
         check(_iallreduce(*buffers, own.size, datatype, op.handle, self.handle, byref(handle)))
         request = Request(MPI.Request.fromhandle(handle.value))
         request.result, request._values = out, own
-        # The arrays must outlive the call, even if the program drops its request.
-        self._requests = [*filter(None, self._requests), request]
+        _requests_of[self] = [*filter(None, _requests_of[self]), request]
         return request
 
     def leave(self) -> None:
         """Leaving twice does nothing."""
         if self.handle:
             code = _leave(byref(self.handle))
-            self._requests = []
+            del _requests_of[self]
             check(code)
 
     def __enter__(self) -> Federation:

@@ -64,6 +64,10 @@ def test_refusals_and_outliers_leave_the_federation_usable(two_lanes):
     assert [job.output for job in two_lanes.run("federation", "refusals")] == ["done\n"] * 3
 
 
+def test_two_federations_are_awaited_in_any_order(two_lanes):
+    assert [job.output for job in two_lanes.run("federation", "crosswise")] == ["done\n"] * 3
+
+
 def test_two_parties_are_refused():
     with Parties([1, 2]) as parties:
         jobs = parties.run("federation", "add")
@@ -248,6 +252,18 @@ def test_pip_installs_the_package(tmp_path):
 def test_python(trio):
     jobs = trio.run(python(ROOT / "test/jobs/programs/federation_in_python.py"))
     assert [job.output for job in jobs] == ["done\n"] * 3
+
+
+def test_python_ends_cleanly_with_calls_unfinished(trio, tmp_path):
+    script = tmp_path / "raises.py"
+    script.write_text(
+        "import sys, numpy, empich, mpi4py.MPI\n"
+        "with empich.Federation(mpi4py.MPI.COMM_WORLD, *sys.argv[1:]) as federation:\n"
+        "    requests = [federation.iallreduce(numpy.ones(1 << 20, int)) for _ in range(5)]\n"
+        "    raise KeyError('its own mistake')\n"
+    )
+    for job in trio.run(python(script), check=False):
+        assert job.status == 1 and "its own mistake" in job.errors, job.text
 
 
 def test_the_demo():

@@ -1,5 +1,6 @@
 /* Nonblocking calls. A thread makes them one after another, exactly as the program's thread would.
- * It may not call MPI, so it leaves collectives to the program's tests and waits. */
+ * Below MPI_THREAD_MULTIPLE it may not call MPI, so it leaves collectives, as errands, to the
+ * program's tests and waits. */
 #ifndef EM_PRIVATE_FEDERATION_BACKGROUND_H
 #define EM_PRIVATE_FEDERATION_BACKGROUND_H
 
@@ -23,10 +24,10 @@ void em_background_stop(em_federation *federation);
 /* Starts a nonblocking collective, and returns MPI's code. */
 typedef int em_errand(const em_federation *federation, void *argument, MPI_Request *request);
 
-/* Starts and completes `errand` on the program's thread, whichever thread calls. */
+/* Starts and completes `errand` on a thread that may call MPI, whichever thread calls. */
 EM_MUST_CHECK int em_run_errand(const em_federation *federation, em_errand *errand, void *argument);
 
-/* Lets the program's other MPI traffic move, if this is the program's thread. */
+/* Lets the program's other MPI traffic and any errands move, if this is the program's thread. */
 void em_let_mpi_progress(void *federation);
 
 #endif

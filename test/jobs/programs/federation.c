@@ -231,6 +231,22 @@ static void follow_the_handler(char **argv)
     CHECK(add(3, true) == MPI_SUCCESS);
 }
 
+/* Each party waits for another of two federations first. */
+static void wait_crosswise(char **argv)
+{
+    EMPICH_Federation first = federation;
+    CHECK(join(argv, MPI_COMM_WORLD));
+    int sums[] = {rank == 0, 2 * (rank == 0)};
+    MPI_Request requests[2];
+    for (int i = 0; i < 2; i++)
+        CHECK(EMPICH_Iallreduce(MPI_IN_PLACE, &sums[i], 1, MPI_INT, MPI_SUM, i ? federation : first,
+                                &requests[i]) == MPI_SUCCESS);
+    for (int i = 0; i < 2; i++)
+        CHECK(MPI_Wait(&requests[(party + i) % 2], MPI_STATUS_IGNORE) == MPI_SUCCESS);
+    CHECK(sums[0] == parties && sums[1] == 2 * parties);
+    CHECK(EMPICH_Federation_leave(&first) == MPI_SUCCESS);
+}
+
 static void run(char **argv)
 {
     const char *name = argv[3];
@@ -252,6 +268,8 @@ static void run(char **argv)
         }
     } else if (strcmp(name, "endure") == 0) {
         endure(argv[4], party % 2 == 0);
+    } else if (strcmp(name, "crosswise") == 0) {
+        wait_crosswise(argv);
     } else if (strcmp(name, "slow") == 0) {
         be_slow();
     } else {

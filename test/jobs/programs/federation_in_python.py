@@ -3,6 +3,7 @@
 import gc
 import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +55,7 @@ with empich.Federation(MPI.COMM_WORLD, Path(sys.argv[1]), sys.argv[2], timeout=1
     assert np.array_equal(reduce(np.frombuffer(b"\1\2", np.uint8)), [4, 8])
 
     raises(TypeError, "float16", reduce, np.zeros(1, np.float16))
+    raises(TypeError, "masked", reduce, np.ma.masked_equal([1, -999], -999))
     raises(ValueError, "shape (3, 4)", reduce, grid, out=np.zeros(12, np.int64))
     raises(ValueError, "C-contiguous", reduce, grid, out=layouts[1])
     raises(MPI.Exception, "outside the bound", reduce, [101.0 * federation.party])
@@ -70,6 +72,16 @@ with empich.Federation(MPI.COMM_WORLD, Path(sys.argv[1]), sys.argv[2], timeout=1
     gc.collect()
     MPI.Request.Waitall(requests)
     assert all(np.all(request.result == 16 + 4 * i) for i, request in enumerate(requests))
+
+    requests = [federation.iallreduce(grid + i) for i in range(40)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(MPI.Request.Wait, requests))
+    assert all(np.all(request.result == 4 * (grid + i)) for i, request in enumerate(requests))
+
+    # Under MPI_THREAD_MULTIPLE, a request advances while its rank waits elsewhere.
+    steps = [federation.iallreduce(grid).Wait, MPI.COMM_WORLD.Barrier]
+    for step in steps[::-1] if MPI.COMM_WORLD.rank else steps:
+        step()
 
 federation.leave()
 raises(MPI.Exception, "null", reduce, [1])

@@ -44,8 +44,8 @@ int EMPICH_Federation_leave(EMPICH_Federation *federation);
 int EMPICH_Allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype type,
                      MPI_Op op, EMPICH_Federation federation);
 
-/* The nonblocking form, for MPI_Wait, MPI_Test and their kin. In a party of several ranks, the
- * steps among those advance only while each rank tests or waits for a request of this kind. */
+/* The nonblocking form, for MPI_Wait, MPI_Test and their kin. Below MPI_THREAD_MULTIPLE, the
+ * steps among a party's ranks advance only while each tests or waits for a request of this kind. */
 int EMPICH_Iallreduce(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype type,
                       MPI_Op op, EMPICH_Federation federation, MPI_Request *request);
 
