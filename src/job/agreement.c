@@ -1,5 +1,6 @@
 #include "job/agreement.h"
 
+#include <ctype.h>
 #include <json.h>
 
 #include "base/hex.h"
@@ -103,10 +104,22 @@ void em_agreement_clear(void)
     settings = NULL;
 }
 
+/* The program may have changed it through MPI_T since the start. */
+static void agree_on_present(const char *setting, const char *value, const char *if_empty)
+{
+    char lower[256];
+    snprintf(lower, sizeof lower, "%s", value && value[0] ? value : if_empty);
+    for (char *letter = lower; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    em_agree_on(setting, lower);
+}
+
 /* json-c keeps an object's text in the object. */
 void em_agreement_describe(char text[EM_SETTINGS_TEXT_BYTES])
 {
     em_lock_transport();
+    agree_on_present("MPIR_CVAR_ENCRYPT_ALLREDUCE", MPIR_CVAR_ENCRYPT_ALLREDUCE, "auto");
+    agree_on_present("MPIR_CVAR_ENCRYPT_ALGORITHMS", MPIR_CVAR_ENCRYPT_ALGORITHMS, "empty");
     strncpy(text, json_object_to_json_string_ext(settings, JSON_C_TO_STRING_PLAIN),
             EM_SETTINGS_TEXT_BYTES - 1);
     text[EM_SETTINGS_TEXT_BYTES - 1] = '\0';
@@ -117,6 +130,7 @@ int em_agreement_compare(const char *text, em_error *error)
 {
     struct json_object *theirs = json_tokener_parse(text);
     int result = 0;
+    em_lock_transport();
     json_object_object_foreach(settings, setting, value)
     {
         const char *own = json_object_get_string(value);
@@ -127,6 +141,7 @@ int em_agreement_compare(const char *text, em_error *error)
                              "\"%s\". Give both the same installation and settings.",
                              setting, own, other ? other : "unknown");
     }
+    em_unlock_transport();
     json_object_put(theirs);
     return result;
 }

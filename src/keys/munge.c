@@ -92,6 +92,8 @@ int em_munge_vouch(char credential[EM_CREDENTIAL_MAX_BYTES], const char *job, ui
     else if (snprintf(credential, EM_CREDENTIAL_MAX_BYTES, "%s", text) >= EM_CREDENTIAL_MAX_BYTES)
         result =
             em_fail(error, "MUNGE made a credential of over %d bytes", EM_CREDENTIAL_MAX_BYTES);
+    em_wipe(&payload, sizeof payload);
+    em_wipe_stack();
     free(text);
     munge.ctx_destroy(munge.context);
     return result;
@@ -125,6 +127,9 @@ int em_munge_verify(uint8_t public_key[EM_PUBLIC_KEY_BYTES], const char *job, ui
         result = em_fail(error, "authentication failed: the credential is for another job or rank");
     else
         memcpy(public_key, payload->public_key, EM_PUBLIC_KEY_BYTES);
+    if (payload)
+        em_wipe(payload, (size_t)size);
+    em_wipe_stack();
     free(payload);
     munge.ctx_destroy(munge.context);
     return result;

@@ -3,7 +3,9 @@
  *
  * It holds no secret, and the private key lives only as long as its process. So a credential that
  * is replayed or late gives an attacker nothing, and neither is refused: ranks on one host share a
- * parent, and a job may wait in a queue or be suspended for longer than MUNGE allows. */
+ * parent, and a job may wait in a queue or be suspended for longer than MUNGE allows.
+ *
+ * A port's visitor puts a secret in place of the public key, so our copies of it are wiped. */
 #ifndef EM_KEYS_MUNGE_H
 #define EM_KEYS_MUNGE_H
 

@@ -93,6 +93,7 @@ def test_a_timeout_a_closed_port_and_a_wrong_name_are_errors(cluster, key):
     port = cluster.folder / "port"
     expect_error(start(cluster, "host1:2", "accept", port, 0.2, env=key), 2, "within the timeout")
     expect_error(start(cluster, "host2:2", "connect", port, env=key), 2, "MPI_ERR_PORT .*is closed")
+    expect_error(start(cluster, "host2:2", "connect", port, "ten"), 2, "a number of seconds")
     port.write_text("tag#0$connentry#0200$")
     expect_error(start(cluster, "host2", "connect", port), 1, "MPI_ERR_PORT .*no port of Encrypted")
 

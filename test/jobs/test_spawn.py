@@ -125,6 +125,12 @@ def test_spawned_jobs_end_with_mpiexec(cluster, end):
     eventually(lambda: not pids(cluster, "-f", "linger|hydra_pmi_proxy"), "the job to end")
 
 
+def test_a_spawned_job_uses_the_key_file_that_the_root_names(cluster):
+    options = "-genv", "MPIR_CVAR_ENCRYPT_REPORT", 1, "-env", KEY_FILE, keygen(cluster, "key").name
+    job = cluster.run(on("host1:2", *options, *spawning("talk", "host2")))
+    assert job.errors.count("key_source: key file") == 2, job.errors
+
+
 def test_each_job_has_its_own_files(cluster):
     (cluster.folder / "inner").mkdir()
     command = on("host1", "-outfile-pattern", "out", *spawning("places"))

@@ -80,16 +80,17 @@ int em_await_visitor(em_bridge *base, em_error *error)
     for (int news; (news = em_ports_await(bridge->port, &waiter, &bridge->meeting, error)) >= 0;) {
         if (news == EM_PORT_REFUSED) {
             if (!refusal.text[0] && take_refusal(bridge, &refusal) != 0)
-                break;
+                return em_fail(error, "%s", refusal.text);
             continue;
         }
         em_patience briefly = {.deadline = em_now() + MPIR_CVAR_ENCRYPT_TIMEOUT, .if_late = ""};
         if (greet(bridge, theirs, &briefly, error))
             return em_agreement_compare(theirs, error);
     }
-    if (refusal.text[0])
-        *error = refusal;
-    return -1;
+    em_error cause = *error;
+    return refusal.text[0]
+               ? em_fail(error, "%s A visitor was refused: %s", cause.text, refusal.text)
+               : -1;
 }
 
 int em_visit_port(em_bridge *base, em_error *error)
@@ -117,24 +118,31 @@ int em_introduce_at_port(MPIR_Comm *comm, int root, em_port_bridge *bridge, MPIR
     return mpi_errno;
 }
 
-/* The key "timeout" is in seconds, and 0 means no limit. */
-static double find_deadline(MPIR_Info *info, double seconds)
+static int refuse_timeout(em_bridge *bridge, em_error *error)
 {
-    const char *text = info ? MPIR_Info_lookup(info, "timeout") : NULL;
-    if (text)
-        seconds = strtod(text, NULL);
-    return seconds > 0 ? em_now() + seconds : 0;
+    (void)bridge;
+    return em_fail(error, "the info key 'timeout' must be a number of seconds, or 0 for no limit.");
+}
+
+/* `seconds` is the default. */
+static int meet_in_time(em_port_bridge *bridge, MPIR_Info *info, double seconds, int root,
+                        MPIR_Comm *comm, MPIR_Comm **made)
+{
+    const char *text = info && comm->rank == root ? MPIR_Info_lookup(info, "timeout") : NULL;
+    char *end = NULL;
+    if (text && (!((seconds = strtod(text, &end)) >= 0) || end == text || end[strspn(end, " ")]))
+        bridge->base.open = refuse_timeout;
+    bridge->patience.deadline = seconds > 0 ? em_now() + seconds : 0;
+    return em_introduce_at_port(comm, root, bridge, made);
 }
 
 int em_accept(const char *port, MPIR_Info *info, int root, MPIR_Comm *comm, MPIR_Comm **made)
 {
-    em_port_bridge bridge = {
-        .base = {.open = em_await_visitor, .error_class = MPI_ERR_PORT},
-        .port = port,
-        .patience = {.deadline = find_deadline(comm->rank == root ? info : NULL, 0),
-                     .if_late = "no job connected within the timeout."},
-        .has_whole_job = comm->local_size == MPIR_Process.size};
-    return em_introduce_at_port(comm, root, &bridge, made);
+    em_port_bridge bridge = {.base = {.open = em_await_visitor, .error_class = MPI_ERR_PORT},
+                             .port = port,
+                             .patience = {.if_late = "no job connected within the timeout."},
+                             .has_whole_job = comm->local_size == MPIR_Process.size};
+    return meet_in_time(&bridge, info, 0, root, comm, made);
 }
 
 int em_connect(const char *port, MPIR_Info *info, int root, MPIR_Comm *comm, MPIR_Comm **made)
@@ -142,9 +150,7 @@ int em_connect(const char *port, MPIR_Info *info, int root, MPIR_Comm *comm, MPI
     em_port_bridge bridge = {
         .base = {.open = em_visit_port, .error_class = MPI_ERR_PORT},
         .port = port,
-        .patience = {.deadline = find_deadline(comm->rank == root ? info : NULL,
-                                               MPIR_CVAR_CH4_COMM_CONNECT_TIMEOUT),
-                     .if_late = "the port's owner did not accept in time. The info key 'timeout' "
+        .patience = {.if_late = "the port's owner did not accept in time. The info key 'timeout' "
                                 "and MPIR_CVAR_CH4_COMM_CONNECT_TIMEOUT set the limit."}};
-    return em_introduce_at_port(comm, root, &bridge, made);
+    return meet_in_time(&bridge, info, MPIR_CVAR_CH4_COMM_CONNECT_TIMEOUT, root, comm, made);
 }

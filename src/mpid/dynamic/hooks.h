@@ -35,9 +35,10 @@ int em_intercomm_across_jobs(struct MPIR_Comm *comm, int leader, struct MPIR_Com
 /* The calls that make a communicator from groups alone have only the world to talk on. */
 int em_require_own_job(const struct MPIR_Group *group);
 
-/* other_jobs.c. The first comes before a communicator is freed by MPI_Comm_disconnect, and the
- * second after any is freed. */
-void em_note_disconnect(struct MPIR_Comm *comm);
+/* disconnect.c */
+int em_disconnect(struct MPIR_Comm *comm);
+
+/* other_jobs.c. It comes after any communicator is freed. */
 void em_leave_unused_jobs(void);
 
 /* names.c */

@@ -134,24 +134,21 @@ void em_count_awaited_replies(int job, int change)
         jobs[job]->awaited_replies += change;
 }
 
-static void note_disconnect_from(uint64_t process)
+bool em_note_disconnect(MPIR_Comm *comm)
 {
-    other_job *job = jobs[MPIDIU_GPID_GET_AVTID(process)];
-    if (job)
-        job->is_disconnected = true;
-}
-
-void em_note_disconnect(MPIR_Comm *comm)
-{
+    bool has_others = false;
     em_lock_transport();
     for (int is_remote = 0; is_remote <= 1; is_remote++) {
         for (int rank = 0; rank < (is_remote ? comm->remote_size : comm->local_size); rank++) {
             uint64_t process;
             MPID_Comm_get_lpid(comm, rank, &process, is_remote);
-            note_disconnect_from(process);
+            other_job *job = jobs[MPIDIU_GPID_GET_AVTID(process)];
+            if (job)
+                has_others = job->is_disconnected = true;
         }
     }
     em_unlock_transport();
+    return has_others;
 }
 
 static void forget(int job)

@@ -32,6 +32,9 @@ const uint8_t *em_job_key(int job);
 em_peer_id em_hold_process(const em_card *card, const uint8_t *job_key, const char *entry);
 void em_release_job(int job);
 
+/* Marks the communicator's other jobs, and returns false if it has none. */
+bool em_note_disconnect(MPIR_Comm *comm);
+
 /* True if an intracommunicator has a rank of another job. */
 bool em_spans_jobs(MPIR_Comm *comm);
 

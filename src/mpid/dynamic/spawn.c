@@ -23,13 +23,13 @@ static const char *find_key(MPIR_Info *info, const char *key)
 }
 
 /* mpiexec has another working folder, and maybe another host. */
-static void set_path(struct json_object *program, const char *name, const char *path)
+static void set_path(struct json_object *object, const char *name, const char *path)
 {
     char here[PATH_MAX] = "", whole[2 * PATH_MAX];
     if (path[0] != '/' && !getcwd(here, sizeof here))
         strcpy(here, ".");
     snprintf(whole, sizeof whole, "%s%s%s", here, here[0] && path[0] ? "/" : "", path);
-    em_set_text_field(program, name, whole);
+    em_set_text_field(object, name, whole);
 }
 
 /* The first of the folders in `path` that has the program here, or else the first of all, which the
@@ -64,7 +64,8 @@ static void describe_program(struct json_object *program, const spawning *s, int
         set_path(program, "hostfile", find_key(info, "hostfile"));
 }
 
-/* The settings that must agree may have come from -env or a wrapper, which children do not get. */
+/* The settings that must agree, and those that say whom to trust and where to listen, may have
+ * come from -env, a wrapper or MPI_T, which children do not get. */
 static struct json_object *list_variables(const char *port)
 {
     char text[EM_SETTINGS_TEXT_BYTES];
@@ -78,6 +79,21 @@ static struct json_object *list_variables(const char *port)
         em_set_text_field(variables, name, getenv(name));
     }
     json_object_put(settings);
+    em_set_text_field(variables, "MPIR_CVAR_ENCRYPT_ALLREDUCE", MPIR_CVAR_ENCRYPT_ALLREDUCE);
+    em_set_text_field(variables, "MPIR_CVAR_ENCRYPT_ALGORITHMS", MPIR_CVAR_ENCRYPT_ALGORITHMS);
+    static const char *const limits[] = {"MPIR_CVAR_ENCRYPT_IFACE", "MPIR_CVAR_PORT_RANGE"};
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
+        em_set_text_field(variables, limits[i], getenv(limits[i]));
+    static const char *const files[] = {"MPIR_CVAR_ENCRYPT_KEY_FILE", "MPIR_CVAR_ENCRYPT_ROSTER",
+                                        "MPIR_CVAR_ENCRYPT_IDENTITY",
+                                        "MPIR_CVAR_ENCRYPT_TUNING_FILE"};
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+        const char *path = getenv(files[i]);
+        if (path && path[0] && path[0] != '~')
+            set_path(variables, files[i], path);
+        else
+            em_set_text_field(variables, files[i], path);
+    }
     em_set_text_field(variables, EM_PARENT_PORT_VARIABLE, port);
     return variables;
 }

@@ -48,7 +48,6 @@ int main(int argc, char **argv)
     if (!show_error(meet(argc, argv, &other))) {
         talk(other);
         MPI_Comm_disconnect(&other);
-        MPI_Barrier(MPI_COMM_WORLD);
         if (argc > 4)
             raise(SIGKILL);
         fputs("connected\n", stdout);

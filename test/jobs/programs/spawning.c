@@ -175,11 +175,11 @@ static void fail(void)
 {
     MPI_Comm other = meet("host2,host1", 2);
     talk(other);
-    MPI_Barrier(other);
-    if (strcmp(words[3], "disconnected") == 0)
+    if (strcmp(words[3], "disconnected") != 0)
+        MPI_Barrier(other);
+    else if (usleep(own_rank_in(WORLD) == 0 ? 200000 : 0) == 0) /* the failing rank is first */
         MPI_Comm_disconnect(&other);
     if ((strcmp(words[2], "child") == 0) == (parent != MPI_COMM_NULL)) {
-        MPI_Barrier(WORLD);
         if (own_rank_in(WORLD) == ranks_in(WORLD) - 1)
             raise(SIGKILL);
         MPI_Barrier(WORLD);
