@@ -20,6 +20,7 @@ CASES = {
     "share-multiply": (operator.mul, 1),
     "share-fixed": (operator.mul, 1 / 16),
     "share-less": (operator.lt, 1),
+    "share-less-fixed": (operator.lt, 1 / 16),
     "share-matmul": (operator.matmul, 1 / 16),
 }
 
@@ -44,7 +45,7 @@ def main(roster: str, identity: str) -> None:
                 calls = int(federation.allreduce(wanted)) // sum(federation.ranks)
                 median = statistics.median(seconds_each(call, calls) for _ in range(SAMPLES))
                 if federation.party == 0 and MPI.COMM_WORLD.Get_rank() == 0:
-                    print(f"{name:16}{8 * side**2:8} bytes{median * 1e6:10.1f} us")
+                    print(f"{name:18}{8 * side**2:8} bytes{median * 1e6:10.1f} us")
 
 
 if __name__ == "__main__":

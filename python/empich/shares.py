@@ -205,13 +205,13 @@ class Share(_Secret):
         return other if isinstance(other, Share) else constant(self.federation, other)
 
     def _peer(self, other: Operand) -> Share:
-        """Beside fixed point, plain integers become floats, whose range is checked."""
+        """Plain integers that must become fixed point are checked now, before they broadcast."""
         if self.dtype is _FLOAT and not isinstance(other, Share):
             other = np.asarray(other).astype(_FLOAT, casting="safe", copy=False)
         return self._operand(other)
 
     def _apply(self, call: _Call, other: Operand, dtype: np.dtype[Any] | None = None) -> Share:
-        other = self._operand(other) if call is _multiply else self._peer(other)
+        other = self._peer(other) if call in (_add, _subtract) else self._operand(other)
         vector, shape = _pairwise(call, self, other)
         return Share(
             self.federation, vector, shape, _wider(self, other) if dtype is None else dtype
@@ -258,7 +258,7 @@ class Share(_Secret):
         return self._apply(_less, other, _BOOL)
 
     def __gt__(self, other: Operand) -> Share:
-        return self._peer(other) < self
+        return self._operand(other) < self
 
     def __le__(self, other: Operand) -> Share:
         return ~(self > other)

@@ -48,12 +48,17 @@ def test_long_random_programs(layouts):
 @pytest.mark.parametrize(
     ("layouts", "cases"),
     [
-        ([1, 1, 1], "memory,comparisons,truncation,extrema,straying,mistakes"),
-        ([2, 3, 2, 2], "extrema,straying,mistakes"),
+        ([1, 1, 1], "memory,comparisons,truncation,extrema"),
+        ([2, 3, 2, 2], "extrema"),
     ],
 )
 def test_edges(layouts, cases):
     run(layouts, "shares_cases", cases)
+
+
+@pytest.mark.parametrize("layouts", [[1, 1, 1], [2, 3, 2, 2]], ids=str)
+def test_mistakes_are_errors(layouts):
+    run(layouts, "shares_errors", "straying,mistakes")
 
 
 @pytest.mark.parametrize(
@@ -79,6 +84,15 @@ def test_parties_with_different_settings_stop():
         ]
         for job in finish_all(started, check=False):
             assert job.status != 0 and "EMPICH_Share_input" in job.errors
+
+
+@pytest.mark.parametrize(("victim", "compares"), [(0, 1), (2, 1), (1, 0)])
+def test_a_party_that_dies_in_a_call_is_named(victim, compares):
+    with Parties([2, 2, 2]) as parties:
+        settings = f"victim={victim}", f"compares={compares}"
+        jobs = parties.run("shares_errors", "death", *settings, check=False)
+    assert jobs.pop(victim).status != 0
+    assert [(job.status, job.output, job.errors) for job in jobs] == [(0, "done\n", "")] * 2
 
 
 def test_python_operators_and_circuits():
@@ -120,7 +134,8 @@ def test_the_inference_example(monkeypatch):
 
 
 def test_the_bench_cases():
-    cases = [f"share-{name}" for name in ("and", "multiply", "fixed", "less", "matmul", "circuit")]
+    names = "and", "multiply", "fixed", "less", "less-fixed", "matmul", "circuit"
+    cases = [f"share-{name}" for name in names]
     options = ["bench", "-f", "json", "-T", "0.001", "-s", "0,8,20K", *cases]
     with Cluster(3) as cluster:
         (cluster.folder / "circuit").write_text(random_circuit(1, [9, 70], [66, 1], 500).text())

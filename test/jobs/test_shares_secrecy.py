@@ -85,14 +85,33 @@ def exposed(views):
 @pytest.mark.parametrize("layouts", [(1, 1, 1), (2, 2, 2, 2)], ids=str)
 def test_all_that_a_party_holds_and_receives_is_uniform(layouts):
     views = watch(layouts)
-    assert all(len(ranks[0]["less", "got"]) >= 9 for ranks in views[:3])
+    assert all(len(ranks[0]["equal", "got"]) >= 6 for ranks in views[:3])
     assert exposed(views) == set()
 
 
 def test_it_is_not_without_the_zero_shares():
     found = exposed(watch((1, 1, 1), "no_zero_shares=1"))
-    assert {"multiply", "and", "fixed", "dot", "matmul", "select", "less", "maximum"} <= found
+    assert {"multiply", "and", "fixed", "dot", "matmul", "select", "equal", "maximum"} <= found
     assert "input" not in found
+
+
+def opened(views, operation):
+    """What places 1 and 2 learn by swapping halves of bits."""
+    halves = []
+    for party in 1, 2:
+        (view,) = views[party]
+        messages = zip(view[operation, "got"], view[operation, "from"], strict=True)
+        halves.append([got for got, (sender,) in messages if sender == 3 - party])
+    return [first ^ second for first, second in zip(*halves, strict=True)]
+
+
+@pytest.mark.parametrize("operation", ["less", "less_fixed"])
+def test_what_a_comparison_opens_is_uniform_and_is_not_without_masks(operation):
+    masked, bare = watch((1, 1, 1)), watch((1, 1, 1), "no_masks=1")
+    assert len(opened(masked, operation)) >= 7
+    assert all(map(is_uniform, opened(masked, operation)))
+    assert not all(map(is_uniform, opened(bare, operation)))
+    assert not any(is_hidden(view, operation) for (view,) in bare)
 
 
 def test_a_party_gets_nothing_that_is_not_meant_for_it():
@@ -150,6 +169,14 @@ def test_dot_and_matrix_products_send_a_word_for_each_output(layouts):
             assert sum(len(got) for view in ranks for got in view[operation, "got"]) == outputs
 
 
+@pytest.mark.parametrize(
+    ("operation", "costs"), [("less", (66, 42, 42)), ("less_fixed", (28, 20, 20))]
+)
+def test_a_comparison_costs_what_the_page_says(operation, costs):
+    for (view,), cost in zip(watch((1, 1, 1)), costs, strict=True):
+        assert sent(view, operation) / COUNT == pytest.approx(cost, abs=1)
+
+
 def test_two_ranks_do_half_the_work_each():
     for (alone,), pair in zip(watch((1, 1, 1)), watch((2, 2, 2, 2)), strict=False):
         for operation in "multiply", "and", "fixed", "less", "to_bits":
@@ -157,14 +184,16 @@ def test_two_ranks_do_half_the_work_each():
                 assert sent(view, operation) == pytest.approx(sent(alone, operation) / 2, rel=0.02)
                 drew = [sum(map(len, each[operation, "drew"])) for each in (view, alone)]
                 assert drew[0] == drew[1] / 2
+                held = [sum(map(len, each[operation, "held"])) for each in (view, alone)]
+                assert held[0] == held[1] / 2 > 0
 
 
 @pytest.mark.parametrize("count", [1, 2000])
 def test_the_rounds_of_a_batch_do_not_depend_on_its_length(count):
-    """Place 1 gets a message in each round, and more in the first of `fixed` and of `less`."""
+    """Place 1 gets a message in each round, and for `fixed` and `less` more from place 0."""
     (view,) = watch((1, 1, 1), count=count)[1]
     rounds = {"input": 1, "multiply": 1, "and": 1, "select": 1, "dot": 1, "reveal": 1}
-    rounds |= {"fixed": 2 + 1, "equal": 9, "less": 11 + 2, "to_bits": 8, "from_flag": 2}
+    rounds |= {"fixed": 2 + 1, "equal": 9, "less": 8 + 8, "to_bits": 8, "from_flag": 2}
     assert {operation: len(view[operation, "got"]) for operation in rounds} == rounds
 
 

@@ -10,10 +10,10 @@
 enum { TILE_ELEMENTS = 512 };
 
 typedef double real EM_UNALIGNED;
-typedef uint64_t real_bits EM_UNALIGNED;
+typedef uint64_t plain_word EM_UNALIGNED;
 
 /* On the bits, where every NaN is large, and none can trap. */
-EM_VECTORISED static bool are_below(const real_bits *values, size_t count, uint64_t limit)
+EM_VECTORISED static bool are_below(const plain_word *values, size_t count, uint64_t limit)
 {
     uint64_t misfits = 0;
     for (size_t i = 0; i < count; i++)
@@ -25,6 +25,15 @@ bool em_plain_fit(const em_shape *shape, const void *values)
 {
     uint64_t exponent = DBL_MAX_EXP - 1 + EM_FIXED_BITS - shape->fraction;
     return !shape->fraction || are_below(values, shape->count, exponent << (DBL_MANT_DIG - 1));
+}
+
+EM_VECTORISED em_fit em_integers_fit(const void *values, size_t count, unsigned fraction)
+{
+    const plain_word *words = values;
+    uint64_t sizes = 0;
+    for (size_t i = 0; i < count; i++)
+        sizes |= words[i] >> 63 ? -words[i] : words[i];
+    return sizes >> (EM_FIXED_BITS - fraction) ? EM_FIT_NOT_ALL : EM_FIT_ALL;
 }
 
 EM_VECTORISED static void encode_reals(uint64_t *words, const real *values, size_t count,

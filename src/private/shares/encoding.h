@@ -33,6 +33,8 @@ static inline size_t em_plain_bytes(const em_shape *shape)
 /* False if one of a fixed-point vector's doubles is too large, or not a number. */
 bool em_plain_fit(const em_shape *shape, const void *values);
 
+em_fit em_integers_fit(const void *values, size_t count, unsigned fraction);
+
 /* Encodes the `range` of `values`, which must fit. */
 void em_plain_encode(uint64_t *words, const em_shape *shape, const void *values, em_range range);
 

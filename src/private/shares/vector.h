@@ -10,12 +10,17 @@
 /* Sizes in bits then fit 64 bits with room to spare. */
 #define EM_SHARE_MAX_BITS ((uint64_t)1 << 56)
 
+/* Whether integers could become fixed point. Only of a constant does every rank of every party know
+ * that, and not of what is computed from it. The worst of its parts holds for a whole. */
+typedef enum { EM_FIT_ALL = -1, EM_FIT_UNKNOWN, EM_FIT_NOT_ALL } em_fit;
+
 typedef struct {
     em_ring ring;
     unsigned width;    /* 64 for numbers */
     unsigned fraction; /* the bits after the point; 0 for integers and bits */
     size_t count;
     bool is_public; /* all three components are the same, so every party knows the values */
+    em_fit fit;
 } em_shape;
 
 typedef struct {

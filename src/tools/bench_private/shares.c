@@ -108,6 +108,7 @@ static const operation anding = {MPI_BYTE, EMPICH_Share_and, both};
 static const operation multiplying = {MPI_INT64_T, EMPICH_Share_multiply, times};
 static const operation multiplying_fixed = {MPI_DOUBLE, EMPICH_Share_multiply, times};
 static const operation comparing = {MPI_INT64_T, EMPICH_Share_less, is_less};
+static const operation comparing_fixed = {MPI_DOUBLE, EMPICH_Share_less, is_less};
 
 static void prepare_and(em_point *point)
 {
@@ -127,6 +128,11 @@ static void prepare_fixed(em_point *point)
 static void prepare_less(em_point *point)
 {
     share_operands(point, start(point), &comparing);
+}
+
+static void prepare_less_fixed(em_point *point)
+{
+    share_operands(point, start(point), &comparing_fixed);
 }
 
 static void prepare_matmul(em_point *point)
@@ -172,13 +178,15 @@ static bool check(em_point *point)
 {
     const state *s = point->state;
     int64_t *found = allocate(s->count, sizeof *found);
+    MPI_Datatype type = MPI_DATATYPE_NULL;
+    EMPICH_Share_describe(s->results[0], NULL, &type, NULL);
     EMPICH_Share_reveal(s->results[0], EMPICH_ALL, found);
     bool is_right = true;
     for (size_t i = 0; i < s->count; i++) {
         double real = 0;
         memcpy(&real, &found[i], sizeof real);
-        is_right &= s->operation->type == MPI_DOUBLE ? real == (double)expected(s, i) * UNIT * UNIT
-                                                     : found[i] == expected(s, i);
+        is_right &= type == MPI_DOUBLE ? real == (double)expected(s, i) * UNIT * UNIT
+                                       : found[i] == expected(s, i);
     }
     free(found);
     return is_right;
@@ -278,6 +286,7 @@ const em_case em_cases_shares[] = {
     SHARES_CASE("share-multiply", "products of secret 64-bit integers", prepare_multiply, check),
     SHARES_CASE("share-fixed", "truncated products in fixed point", prepare_fixed, check),
     SHARES_CASE("share-less", "comparisons of secret 64-bit integers", prepare_less, check),
+    SHARES_CASE("share-less-fixed", "comparisons in fixed point", prepare_less_fixed, check),
     SHARES_CASE("share-matmul", "a product of square matrices in fixed point", prepare_matmul,
                 check),
     SHARES_CASE("share-circuit", "the file $" CIRCUIT_VARIABLE ", once for each 8 bytes",

@@ -96,4 +96,13 @@ static inline EMPICH_Share input(const void *values, size_t count, MPI_Datatype 
     return share;
 }
 
+static inline void expect_integers(EMPICH_Share share, const int64_t *expected, size_t count)
+{
+    int64_t *found = allocate(count, sizeof *found);
+    EXPECT(EMPICH_Share_reveal(share, EMPICH_ALL, found) == MPI_SUCCESS);
+    EXPECT(memcmp(found, expected, count * sizeof *found) == 0);
+    free(found);
+    EMPICH_Share_free(&share);
+}
+
 #endif

@@ -1,39 +1,82 @@
-/* Secret sharing at its edges: the ends of ranges, MIN and MAX, memory, and mistakes. */
+/* Secret sharing at its edges: the ends of ranges, MIN and MAX, and memory. */
 #include <float.h>
 #include <math.h>
 
 #include "shares.h"
 
-static void expect_integers(EMPICH_Share share, const int64_t *expected, size_t count)
+/* Each holds its values exactly. */
+typedef struct {
+    MPI_Datatype type;
+    size_t count;
+    const long double *values;
+} edges;
+
+/* Element i is edge i / `run`, taken in turn. The owner -1 makes a constant. */
+static EMPICH_Share share_edges(edges of, size_t run, size_t count, int owner)
 {
-    int64_t *found = allocate(count, sizeof *found);
-    EXPECT(EMPICH_Share_reveal(share, EMPICH_ALL, found) == MPI_SUCCESS);
-    EXPECT(memcmp(found, expected, count * sizeof *found) == 0);
-    free(found);
-    EMPICH_Share_free(&share);
+    union {
+        int64_t integer;
+        double real;
+    } *values = allocate(count, sizeof *values);
+    for (size_t i = 0; i < count; i++) {
+        if (of.type == MPI_DOUBLE)
+            values[i].real = (double)of.values[i / run % of.count];
+        else
+            values[i].integer = (int64_t)of.values[i / run % of.count];
+    }
+    EMPICH_Share share;
+    if (owner < 0)
+        EMPICH_Share_constant(values, (MPI_Count)count, of.type, federation, &share);
+    else
+        share = input(values, count, of.type, owner);
+    free(values);
+    return share;
 }
 
-/* Every pair of these, many times over, as the outcome must not depend on the shares. */
-static void comparisons(void)
+/* Every pair, many times over, as the outcome must not depend on the shares. */
+static void compare_edges(edges a, int a_owner, edges b, int b_owner)
 {
-    const int64_t half = (int64_t)1 << 62;
-    const int64_t edges[] = {INT64_MIN, INT64_MIN + 1, -half - 1, -half,         -1,       0,
-                             1,         half - 1,      half,      INT64_MAX - 1, INT64_MAX};
-    enum { EDGES = sizeof edges / sizeof *edges, COUNT = EDGES * EDGES * 100 };
-    static int64_t a[COUNT], b[COUNT], less[COUNT], equal[COUNT];
-    for (size_t i = 0; i < COUNT; i++) {
-        a[i] = edges[i % EDGES];
-        b[i] = edges[i / EDGES % EDGES];
-        less[i] = a[i] < b[i];
-        equal[i] = a[i] == b[i];
+    size_t count = a.count * b.count * 30;
+    int64_t *less = allocate(count, sizeof *less), *equal = allocate(count, sizeof *equal);
+    for (size_t i = 0; i < count; i++) {
+        less[i] = a.values[i % a.count] < b.values[i / a.count % b.count];
+        equal[i] = a.values[i % a.count] == b.values[i / a.count % b.count];
     }
-    EMPICH_Share x = input(a, COUNT, MPI_INT64_T, 0), y = input(b, COUNT, MPI_INT64_T, 1), flags;
+    EMPICH_Share x = share_edges(a, 1, count, a_owner), flags;
+    EMPICH_Share y = share_edges(b, a.count, count, b_owner);
     EMPICH_Share_less(x, y, &flags);
-    expect_integers(flags, less, COUNT);
+    expect_integers(flags, less, count);
     EMPICH_Share_equal(x, y, &flags);
-    expect_integers(flags, equal, COUNT);
+    expect_integers(flags, equal, count);
     EMPICH_Share_free(&x);
     EMPICH_Share_free(&y);
+    free(less);
+    free(equal);
+}
+
+/* Integers and fixed point, secret and constant, on either side. 2^48 + 1 would wrap to 1.0. */
+static void comparisons(void)
+{
+    const long double half = 0x1p62L, end = 0x1p46L, unit = 0x1p-16L, last = end - 0x1p-7L;
+    const long double integers[] = {INT64_MIN,   INT64_MIN + 1,
+                                    -half - 1,   -half,
+                                    -end - 1,    -end,
+                                    1 - end,     -2,
+                                    -1,          0,
+                                    1,           2,
+                                    end - 1,     end,
+                                    4 * end + 1, half - 1,
+                                    half,        INT64_MAX - 1,
+                                    INT64_MAX};
+    const long double reals[] = {-last, 1 - end,  -1 - unit, -1,       -unit,   0,   unit,
+                                 0.5,   1 - unit, 1,         1 + unit, end - 1, last};
+    const edges kinds[] = {{MPI_INT64_T, sizeof integers / sizeof *integers, integers},
+                           {MPI_INT64_T, 7, integers + 6}, /* those that fit fixed point */
+                           {MPI_DOUBLE, sizeof reals / sizeof *reals, reals}};
+    for (int pair = 0; pair < 9; pair++)
+        for (int constants = 0; constants < 4; constants++)
+            compare_edges(kinds[pair / 3], constants & 1 ? -1 : 0, kinds[pair % 3],
+                          constants & 2 ? -1 : 1);
 }
 
 /* Products within a few units of 2^62, where truncating each share by itself fails every fourth
@@ -146,154 +189,12 @@ static void memory(void)
     free(values);
 }
 
-static bool says(int code, int error_class, const char *part)
-{
-    char text[MPI_MAX_ERROR_STRING];
-    int length;
-    MPI_Error_string(code, text, &length);
-    if (class_of(code) == error_class && strstr(text, part))
-        return true;
-    fprintf(stderr, "class %d: %s\n", class_of(code), text);
-    return false;
-}
-
-#define REFUSED(call, error_class, part)                                                           \
-    (r = x, EXPECT(says(EMPICH_Share_##call, MPI_ERR_##error_class, part)), EXPECT(!r))
-
-static void return_errors(void)
-{
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
-}
-
-/* Every party must have several ranks. */
-static void differ_among_ranks(EMPICH_Share x)
-{
-    EMPICH_Share r;
-    int64_t values[4] = {1};
-    EXPECT(says(EMPICH_Share_reveal(x, EMPICH_ALL, rank ? NULL : values), MPI_ERR_BUFFER, "NULL"));
-    EXPECT(EMPICH_Share_take(x, 1, (MPI_Count[]){rank ? 0 : 4}, &r) != MPI_SUCCESS);
-    REFUSED(tile(x, rank ? 1 : 100000, &r), NOT_SAME, "ranks have made different calls");
-
-    MPI_Request request;
-    EMPICH_Iallreduce(MPI_IN_PLACE, values, 4, MPI_INT64_T, MPI_SUM, federation, &request);
-    if (rank == 0)
-        MPI_Wait(&request, MPI_STATUS_IGNORE);
-    EXPECT(EMPICH_Share_sum(x, &r) == MPI_SUCCESS);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    expect_integers(r, (int64_t[]){10}, 1);
-}
-
-/* It leaves the federation. */
-static void mistakes(void)
-{
-    const int64_t values[] = {1, 2, 3, 4};
-    EMPICH_Federation f = federation;
-    EMPICH_Share x = input(values, 4, MPI_INT64_T, 0), three = input(values, 3, MPI_INT64_T, 1), r;
-    EMPICH_Share real, bits, wide;
-    EMPICH_Share_convert(x, MPI_DOUBLE, &real);
-    EMPICH_Share_to_bits(x, 8, &bits);
-    EMPICH_Share_constant_bits(values, 3, 65, f, &wide);
-    return_errors();
-
-    REFUSED(input(values, 4, MPI_INT, 0, f, &r), TYPE, "MPI_INT64_T, MPI_DOUBLE or MPI_C_BOOL");
-    REFUSED(input(values, -1, MPI_INT64_T, 0, f, &r), COUNT, "-1");
-    REFUSED(input(values, INT64_MAX, MPI_INT64_T, 0, f, &r), COUNT, "2^56");
-    REFUSED(input(values, 4, MPI_INT64_T, parties, f, &r), RANK, "no party");
-    REFUSED(input(values, 4, MPI_INT64_T, 0, EMPICH_FEDERATION_NULL, &r), ARG, "null");
-    REFUSED(input_bits(values, 4, 0, 0, f, &r), ARG, "width");
-    REFUSED(constant(NULL, 4, MPI_INT64_T, f, &r), BUFFER, "NULL");
-    const double misfits[] = {NAN, -INFINITY, 0x1p46, -0x1p46};
-    for (int i = 0; i < 4; i++) {
-        REFUSED(input(&misfits[i], 1, MPI_DOUBLE, 1, f, &r), ARG, "bob is not a number below 2^46");
-        REFUSED(constant(&misfits[i], 1, MPI_DOUBLE, f, &r), ARG, "below 2^46");
-    }
-    REFUSED(add(x, three, &r), COUNT, "4 and 3 elements");
-    REFUSED(multiply(x, three, &r), COUNT, "4 and 3 elements");
-    REFUSED(multiply(x, EMPICH_SHARE_NULL, &r), ARG, "EMPICH_SHARE_NULL");
-    REFUSED(less(x, bits, &r), TYPE, "EMPICH_Share_from_bits");
-    REFUSED(and(x, x, &r), TYPE, "EMPICH_Share_to_bits");
-    REFUSED(select(real, x, x, &r), TYPE, "flags");
-    REFUSED(matmul(x, x, 2, 2, 3, &r), COUNT, "no matrix of 2 by 3");
-    REFUSED(matmul(x, x, -2, -2, -2, &r), COUNT, "no matrix");
-    REFUSED(truncate(x, 64, &r), ARG, "0 to 63");
-    REFUSED(truncate(real, 1, &r), TYPE, "EMPICH_Share_convert");
-    REFUSED(to_bits(x, 65, &r), ARG, "1 to 64");
-    REFUSED(from_bits(wide, &r), ARG, "1 to 64");
-    REFUSED(take(x, 1, (MPI_Count[]){4}, &r), ARG, "index 4");
-    REFUSED(take(x, 1, (MPI_Count[]){-1}, &r), ARG, "index -1");
-    REFUSED(tile(x, INT64_MAX, &r), COUNT, "2^56");
-    REFUSED(concatenate(2, (EMPICH_Share[]){x, real}, &r), TYPE, "part 1");
-    REFUSED(concatenate(0, &x, &r), ARG, "no vector");
-    EXPECT(says(EMPICH_Share_reveal(x, -2, NULL), MPI_ERR_RANK, "no party"));
-    EXPECT(says(EMPICH_Share_reveal(x, EMPICH_ALL, NULL), MPI_ERR_BUFFER, "NULL"));
-    EXPECT(says(EMPICH_Share_add(x, x, NULL), MPI_ERR_ARG, "result"));
-
-    if (ranks > 1)
-        differ_among_ranks(x);
-    EXPECT(EMPICH_Share_multiply(x, x, &r) == MPI_SUCCESS);
-    expect_integers(r, (int64_t[]){1, 4, 9, 16}, 4);
-    EXPECT(EMPICH_Federation_leave(&federation) == MPI_SUCCESS);
-    REFUSED(add(x, x, &r), ARG, "has been left");
-    for (EMPICH_Share *each = (EMPICH_Share[]){x, three, real, bits, wide, NULL}; *each; each++)
-        EXPECT(EMPICH_Share_free(each) == MPI_SUCCESS && !*each);
-}
-
-/* Party 1 strays, in a different way in each federation. */
-static int stray(int way, EMPICH_Share x, EMPICH_Share y, EMPICH_Share *r)
-{
-    bool strays = party == 1;
-    const int64_t values[200] = {way == 0 && strays};
-    switch (way) {
-    case 0:
-        return EMPICH_Share_constant(values, 4, MPI_INT64_T, federation, r);
-    case 1:
-        return (strays ? EMPICH_Share_subtract : EMPICH_Share_add)(x, y, r);
-    case 2:
-        return (strays ? EMPICH_Share_less : EMPICH_Share_multiply)(x, y, r);
-    case 3:
-        return EMPICH_Share_multiply(x, strays ? x : y, r);
-    case 4:
-        return EMPICH_Share_input(values, strays ? 200 : 4, MPI_INT64_T, 0, federation, r);
-    case 5:
-        return EMPICH_Share_input(values, 4, MPI_INT64_T, strays, federation, r);
-    default:
-        return EMPICH_Share_matmul(x, y, strays ? 1 : 2, strays ? 4 : 2, strays ? 1 : 2, r);
-    }
-}
-
-static char **arguments;
-
-static void straying(void)
-{
-    return_errors();
-    for (int way = 0; way < 7; way++) {
-        int64_t values[] = {1, 2, 3, 4};
-        EMPICH_Share x = input(values, 4, MPI_INT64_T, 0), y = input(values, 4, MPI_INT64_T, 2), r;
-        int code = stray(way, x, y, &r);
-        EXPECT((code == MPI_SUCCESS) == (way < 2));
-        if (code == MPI_SUCCESS) {
-            EXPECT(EMPICH_Share_reveal(r, EMPICH_ALL, values) != MPI_SUCCESS);
-            EXPECT(memcmp(values, (int64_t[4]){0}, sizeof values) == 0);
-        }
-        EMPICH_Share_free(&x);
-        EMPICH_Share_free(&y);
-        EMPICH_Share_free(&r);
-        EMPICH_Federation_leave(&federation);
-        EXPECT(EMPICH_Federation_join(MPI_COMM_WORLD, arguments[1], arguments[2], info,
-                                      &federation) == MPI_SUCCESS);
-    }
-}
-
 int main(int argc, char **argv)
 {
-    arguments = argv;
     join(argc, argv);
     RUN_SHARES_CASE(memory);
     RUN_SHARES_CASE(comparisons);
     RUN_SHARES_CASE(truncation);
     RUN_SHARES_CASE(extrema);
-    RUN_SHARES_CASE(straying);
-    RUN_SHARES_CASE(mistakes);
     return leave();
 }

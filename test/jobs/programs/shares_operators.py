@@ -56,6 +56,7 @@ def numbers():
         lambda a, b: a[:, :0] @ b[:0],
     ):
         expect(apply(x, y), apply(whole, real))
+    expect((y < sys.maxsize) & (-sys.maxsize < y) & (y != 2**48), np.ones(real.shape, bool))
     expect(y.astype(int), np.floor(real).astype(int))
     expect(empich.where(x, y, 2), np.where(whole, real, 2))
     expect(empich.where(y > 0, 3, -1), np.where(real > 0, 3, -1))
@@ -83,7 +84,7 @@ def mistakes():
         (OverflowError, "out of range", lambda: x >> 2**32),
         (MPI.Exception, "no party", lambda: x.reveal(9)),
         (MPI.Exception, "below 2\\^46", lambda: secret([np.inf])),
-        (MPI.Exception, "below 2\\^46", lambda: x * 0.5 < sys.maxsize),
+        (MPI.Exception, "below 2\\^46", lambda: x * 0.5 + sys.maxsize),
         (MPI.Exception, "below 2\\^46", lambda: empich.where(x > 1, x * 0.5, sys.maxsize)),
         (MPI.Exception, "missing: it cannot be read", lambda: empich.Circuit(COMM, "missing")),
     ):

@@ -2,14 +2,14 @@
  * linked with libempich's objects and --wrap for the four functions below.
  *
  * CASE is a path. PATH.PARTY.RANK gets records: a label of 24 bytes, a size, and so many bytes. The
- * info keys `no_zero_shares` and `no_progress` are the controls. */
+ * info keys `no_zero_shares`, `no_masks` and `no_progress` are the controls. */
 #include "private/federation/call.h"
 #include "private/shares/vector.h"
 #include "shares.h"
 
 static FILE *file;
 static const char *operation = "";
-static bool omits_zero_shares, omits_progress;
+static bool omits_zero_shares, omits_masks, omits_progress;
 
 static void note(const char *what, const void *data, uint64_t size)
 {
@@ -24,6 +24,7 @@ bool __wrap_em_call_receive(em_federation *f, int from, void *data, size_t size)
 {
     bool is_well = __real_em_call_receive(f, from, data, size);
     note("got", data, size);
+    note("from", &(uint64_t){(uint64_t)from}, sizeof(uint64_t));
     note("order", &(uint64_t){0}, sizeof(uint64_t));
     return is_well;
 }
@@ -40,6 +41,8 @@ void __wrap_em_keystream_read(const em_keystream *key, uint64_t stream, uint64_t
                               size_t size)
 {
     __real_em_keystream_read(key, stream, omits_progress ? 0 : block, out, size);
+    if (omits_masks)
+        memset(out, 0, size);
     note("drew", out, size);
 }
 
@@ -98,6 +101,7 @@ int main(int argc, char **argv)
 
     /* The control keeps its inputs' shares, so that only the products can give it away. */
     omits_zero_shares = setting("no_zero_shares", 0);
+    omits_masks = setting("no_masks", 0);
     WATCH_SHARE(multiply, EMPICH_Share_multiply(x, y, &r));
     WATCH_SHARE(and, EMPICH_Share_and(bits, more_bits, &r));
     WATCH_SHARE(fixed, EMPICH_Share_multiply(real, real, &r));
@@ -105,6 +109,8 @@ int main(int argc, char **argv)
     WATCH_SHARE(matmul, EMPICH_Share_matmul(square, square, side, side, side, &r));
     WATCH("flags", flags, EMPICH_Share_less(y, x, &flags));
     WATCH_SHARE(less, EMPICH_Share_less(y, x, &r));
+    WATCH_SHARE(less_fixed, EMPICH_Share_less(real, real, &r));
+    WATCH_SHARE(less_mixed, EMPICH_Share_less(real, x, &r));
     WATCH_SHARE(equal, EMPICH_Share_equal(x, x, &r));
     WATCH_SHARE(select, EMPICH_Share_select(flags, x, y, &r));
     WATCH_SHARE(truncate, EMPICH_Share_truncate(y, 7, &r));

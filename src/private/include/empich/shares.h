@@ -8,9 +8,11 @@
  *                two such, or sums of them in a dot or matrix product, below 2^(62 - 2f).
  *   bits         strings of `width` bits each.
  *
- * Integers and fixed point mix, and give fixed point. Such an integer must itself stay below
- * 2^(62 - f). Only doubles that come in are checked: past these limits, results are wrong with no
- * error. Operands must be equally long.
+ * Integers and fixed point mix, and give fixed point. Comparisons are exact for every integer, but
+ * one that is added, subtracted, selected or converted must be below 2^(62 - f). Doubles that come
+ * in are checked, and so are such integers if they are constants, or tiled or concatenated from
+ * constants. Otherwise, results past these limits are wrong with no error. Operands must be equally
+ * long.
  *
  * Every rank of every party makes the same calls with the same arguments in the same order, one
  * thread at a time; only those marked "local" are exempt. A difference is an error at the next call

@@ -1,6 +1,8 @@
 /* The calls that compute on numbers and on bits. */
 #include "private/shares/calls/operation.h"
+#include "private/shares/encoding.h"
 #include "private/shares/protocols/compare.h"
+#include "private/shares/protocols/less.h"
 #include "private/shares/protocols/linear.h"
 #include "private/shares/protocols/products.h"
 
@@ -17,6 +19,7 @@ static em_shape joint_shape(const em_share *a, const em_share *b)
 static bool start(em_share_operation *op, em_shape shape)
 {
     shape.is_public &= op->reach != EM_REACH_PARTIES;
+    shape.fit = EM_FIT_UNKNOWN;
     return em_operation_begin(op, &shape) && op->computes;
 }
 
@@ -28,11 +31,27 @@ static bool check_pair(em_share_operation *op)
     return a == b || em_operation_refuse(op, MPI_ERR_TYPE, "the widths are %u and %u", a, b);
 }
 
+/* Before `a` is brought to a `fraction`. */
+static bool check_fit(em_share_operation *op, const em_share *a, unsigned fraction)
+{
+    return !fraction || a->shape.fit != EM_FIT_NOT_ALL ||
+           em_operation_refuse(op, MPI_ERR_ARG,
+                               "an integer constant that becomes fixed point must be below 2^%u in "
+                               "size. Scale the values, or lower the info key 'fraction_bits'",
+                               EM_FIXED_BITS - fraction);
+}
+
+static bool check_mix(em_share_operation *op, const em_share *a, const em_share *b)
+{
+    unsigned fraction = em_common_fraction(a, b);
+    return check_fit(op, a, fraction) && check_fit(op, b, fraction);
+}
+
 static int combine(em_share_operation *op, binary_protocol *protocol)
 {
     const em_share *a = op->operands[0], *b = op->operands[1];
     op->reach = EM_REACH_NONE;
-    if (check_pair(op) && start(op, joint_shape(a, b)))
+    if (check_pair(op) && check_mix(op, a, b) && start(op, joint_shape(a, b)))
         protocol(op->made[0], a, b);
     return em_operation_end(op);
 }
@@ -156,7 +175,7 @@ int EMPICH_Share_select(EMPICH_Share flags, EMPICH_Share if_true, EMPICH_Share i
     if (em_operation_check(&op) &&
         (!flags->shape.fraction ||
          em_operation_refuse(&op, MPI_ERR_TYPE, "the flags must be integers, not fixed point")) &&
-        start(&op, joint_shape(if_true, if_false)))
+        check_mix(&op, if_true, if_false) && start(&op, joint_shape(if_true, if_false)))
         em_shares_select(op.made[0], flags, if_true, if_false);
     return em_operation_end(&op);
 }
@@ -169,7 +188,7 @@ static void rescale(em_share_operation *op, unsigned bits, unsigned fraction)
     shape.fraction = fraction;
     op->numbers[0] = bits;
     op->reach = bits ? EM_REACH_PARTIES : EM_REACH_NONE;
-    if (!start(op, shape))
+    if (!check_fit(op, a, fraction) || !start(op, shape))
         return;
     if (bits)
         em_shares_shift(op->made[0], a, bits);

@@ -6,8 +6,13 @@ static void arrange(em_share_operation *op, size_t count, const MPI_Count *indic
 {
     em_shape shape = op->operands[0]->shape;
     shape.count = count;
-    for (int i = 0; i < op->operand_count; i++)
-        shape.is_public &= op->operands[i]->shape.is_public;
+    for (int i = 0; i < op->operand_count; i++) {
+        const em_shape *part = &op->operands[i]->shape;
+        shape.is_public &= part->is_public;
+        shape.fit = part->fit > shape.fit ? part->fit : shape.fit;
+    }
+    if ((indices || count == 0) && shape.fit == EM_FIT_NOT_ALL)
+        shape.fit = EM_FIT_UNKNOWN;
     if (em_operation_begin(op, &shape) && op->computes)
         em_shares_arrange(op->made[0], op->operand_count, op->operands, indices);
 }

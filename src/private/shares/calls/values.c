@@ -161,8 +161,11 @@ static void constant(em_share_operation *op, em_shape *shape, const void *values
     shape->is_public = true;
     op->data = values;
     op->data_bytes = shape->count * em_plain_bytes(shape);
-    if (check_buffer(op, shape, values) && em_operation_check_size(op, shape) &&
-        (em_plain_fit(shape, values) || refuse_misfit(op, "the constant", shape)) &&
+    if (!check_buffer(op, shape, values) || !em_operation_check_size(op, shape))
+        return;
+    if (shape->ring == EM_RING_INTEGERS && !shape->fraction)
+        shape->fit = em_integers_fit(values, shape->count, op->trio->fraction);
+    if ((em_plain_fit(shape, values) || refuse_misfit(op, "the constant", shape)) &&
         em_operation_begin(op, shape) && op->computes && op->made[0]->held.count)
         em_shares_constant(op->made[0], values);
 }

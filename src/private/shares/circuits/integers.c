@@ -70,47 +70,67 @@ static em_schedule *make_offset(unsigned width)
     return em_schedule_make(&n, sum.bits, BITS);
 }
 
+static number shift_down(number a, unsigned bits)
+{
+    for (unsigned i = 0; i < BITS; i++)
+        a.bits[i] = a.bits[i + bits < BITS ? i + bits : SIGN];
+    return a;
+}
+
 static em_schedule *make_shift(unsigned bits)
 {
     em_netlist n = {.inputs = 3 * BITS};
-    number sum = add(&n, input(BITS, BITS), input(2 * BITS, BITS)), shifted;
-    for (unsigned i = 0; i < BITS; i++)
-        shifted.bits[i] = sum.bits[i + bits < BITS ? i + bits : SIGN];
-    sum = add(&n, input(0, BITS), shifted);
+    number sum = add(&n, input(BITS, BITS), input(2 * BITS, BITS));
+    sum = add(&n, input(0, BITS), shift_down(sum, bits));
     return em_schedule_make(&n, sum.bits, BITS);
+}
+
+static em_node is_equal(em_netlist *n, number a, number b)
+{
+    for (unsigned i = 0; i < BITS; i++)
+        a.bits[i] = em_netlist_not(n, em_netlist_xor(n, a.bits[i], b.bits[i]));
+    for (unsigned half = BITS / 2; half > 0; half /= 2)
+        for (unsigned i = 0; i < half; i++)
+            a.bits[i] = em_netlist_and(n, a.bits[i], a.bits[half + i]);
+    return a.bits[0];
 }
 
 static em_schedule *make_equal(void)
 {
     em_netlist n = {.inputs = 2 * BITS};
-    number u = input(0, BITS), v = input(BITS, BITS), same;
-    for (unsigned i = 0; i < BITS; i++)
-        same.bits[i] = em_netlist_not(&n, em_netlist_xor(&n, u.bits[i], v.bits[i]));
-    for (unsigned half = BITS / 2; half > 0; half /= 2)
-        for (unsigned i = 0; i < half; i++)
-            same.bits[i] = em_netlist_and(&n, same.bits[i], same.bits[half + i]);
-    return em_schedule_make(&n, same.bits, 1);
+    em_node same = is_equal(&n, input(0, BITS), input(BITS, BITS));
+    return em_schedule_make(&n, &same, 1);
 }
 
-static em_schedule *make_less(unsigned whole)
+/* Unsigned. */
+static em_node is_greater(em_netlist *n, number a, number b, unsigned width)
 {
-    em_netlist n = {.inputs = 6 * BITS};
-    em_node signs[3];
-    for (unsigned i = 0; i < 3; i++) {
-        number u = input(2 * i * BITS, BITS), v = input((2 * i + 1) * BITS, BITS);
-        signs[i] = (whole >> i & 1 ? u : add(&n, u, v)).bits[SIGN];
-    }
-    /* The difference can overflow only if the signs differ, and then the negative one is less. */
-    em_node less = choose(&n, em_netlist_xor(&n, signs[0], signs[1]), signs[2], signs[0]);
-    return em_schedule_make(&n, &less, 1);
+    for (unsigned i = 0; i < width; i++)
+        b.bits[i] = em_netlist_not(n, b.bits[i]);
+    return carries(n, &a, &b).bits[width - 1];
+}
+
+static em_schedule *make_mixed(em_circuit_name name, unsigned bits)
+{
+    em_netlist n = {.inputs = 4 * BITS};
+    number a = add(&n, input(0, BITS), input(BITS, BITS));
+    number b = add(&n, input(2 * BITS, BITS), input(3 * BITS, BITS));
+    number whole = shift_down(a, bits), fraction = {0};
+    for (unsigned i = 0; i < bits; i++)
+        fraction.bits[i] = a.bits[i];
+    whole.bits[SIGN] = em_netlist_not(&n, whole.bits[SIGN]);
+    b.bits[SIGN] = em_netlist_not(&n, b.bits[SIGN]);
+
+    em_node below = is_greater(&n, b, whole, BITS), is_whole = is_equal(&n, fraction, (number){0});
+    em_node level = em_netlist_and(&n, is_whole, is_equal(&n, whole, b));
+    em_node above = em_netlist_not(&n, em_netlist_xor(&n, below, level));
+    em_node wanted = name == EM_CIRCUIT_BELOW ? below : name == EM_CIRCUIT_LEVEL ? level : above;
+    return em_schedule_make(&n, &wanted, 1);
 }
 
 static number lesser(em_netlist *n, number a, number b, unsigned width)
 {
-    number not_b = {0};
-    for (unsigned i = 0; i < width; i++)
-        not_b.bits[i] = em_netlist_not(n, b.bits[i]);
-    em_node is_a_greater = carries(n, &a, &not_b).bits[width - 1];
+    em_node is_a_greater = is_greater(n, a, b, width);
     for (unsigned i = 0; i < width; i++)
         a.bits[i] = choose(n, is_a_greater, a.bits[i], b.bits[i]);
     return a;
@@ -143,10 +163,10 @@ static em_schedule *make(em_circuit_name name, unsigned bits, unsigned count)
         return make_shift(bits);
     case EM_CIRCUIT_EQUAL:
         return make_equal();
-    case EM_CIRCUIT_LESS:
-        return make_less(bits);
-    default:
+    case EM_CIRCUIT_LEAST:
         return make_least(count, bits);
+    default:
+        return make_mixed(name, bits);
     }
 }
 

@@ -10,8 +10,9 @@ typedef enum {
     EM_CIRCUIT_OFFSET, /* from w, and v of `bits`: w + v */
     EM_CIRCUIT_SHIFT,  /* from w, u and v: w + ((u + v) >> bits), where the shift keeps the sign */
     EM_CIRCUIT_EQUAL,  /* from u and v: whether they are equal */
-    EM_CIRCUIT_LESS,   /* from two summands each of a, b and a - b: whether a < b, signed. With
-                        * bit 0 or 1 set in `bits`, the first summand is all of a or of b. */
+    EM_CIRCUIT_BELOW,  /* from two summands each of a and b: whether a / 2^bits < b, signed */
+    EM_CIRCUIT_LEVEL,  /* the same for = */
+    EM_CIRCUIT_ABOVE,  /* and for > */
     EM_CIRCUIT_LEAST,  /* from `count` unsigned numbers of `bits`: the least */
     EM_CIRCUIT_NAMES
 } em_circuit_name;

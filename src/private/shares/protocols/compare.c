@@ -7,8 +7,8 @@
 
 #include <string.h>
 
+#include "private/shares/protocols/dealing.h"
 #include "private/shares/protocols/gates.h"
-#include "private/shares/protocols/reshare.h"
 
 enum { BITS = 64 };
 
@@ -116,48 +116,26 @@ static bool feed_integer(em_batch *batch, field u, combination of)
     return false;
 }
 
-static combination difference(const em_share_task *task)
-{
-    unsigned fraction = em_common_fraction(task->a, task->b);
-    return (combination){em_share_scale(task->a, fraction), -em_share_scale(task->b, fraction),
-                         false};
-}
-
-/* Every party knows a public operand, so it needs no message and no adder. */
-static void feed_operand(em_batch *batch, field u, const em_share *operand, combination of)
-{
-    uint64_t *values = batch->trio->spare[0];
-    if (!operand->shape.is_public) {
-        feed_integer(batch, u, of);
-    } else if (batch->round == 0) {
-        const uint64_t *thirds = em_batch_pair(batch, operand).first;
-        em_words_mix(values, thirds, 3 * of.a_factor, thirds, 3 * of.b_factor, batch->count);
-        for (int c = EM_FIRST; c <= EM_SECOND; c++)
-            em_planes_slice(em_batch_slots(batch, u.slot, c), BITS, values, batch->count);
-    }
-}
-
-static bool feed_less(em_batch *batch)
-{
-    const em_share_task *task = batch->task;
-    combination both = difference(task);
-    feed_operand(batch, field_at(0, BITS), task->a, (combination){both.a_factor, 0, false});
-    feed_operand(batch, field_at(2, BITS), task->b, (combination){0, -both.b_factor, false});
-    return feed_integer(batch, field_at(4, BITS), both);
-}
-
 /* u + v is zero just when -u equals v. */
-static bool feed_equal(em_batch *batch)
+static bool feed_difference(em_batch *batch)
 {
-    combination both = difference(batch->task);
-    both.negates_u = true;
-    return feed_integer(batch, field_at(0, BITS), both);
+    const em_share *a = batch->task->a, *b = batch->task->b;
+    unsigned fraction = em_common_fraction(a, b);
+    return feed_integer(
+        batch, field_at(0, BITS),
+        (combination){em_share_scale(a, fraction), -em_share_scale(b, fraction), true});
+}
+
+static bool feed_both(em_batch *batch)
+{
+    feed_integer(batch, field_at(0, BITS), (combination){1, 0, false});
+    return feed_integer(batch, field_at(2, BITS), (combination){0, 1, false});
 }
 
 static bool convert_flags(em_batch *batch)
 {
     uint32_t slot = batch->task->schedule->first_output;
-    return em_terms_of_bits(batch, (em_pair){em_batch_slots(batch, slot, EM_FIRST).words,
+    return em_convert_plane(batch, (em_pair){em_batch_slots(batch, slot, EM_FIRST).words,
                                              em_batch_slots(batch, slot, EM_SECOND).words});
 }
 
@@ -167,22 +145,32 @@ static void run(em_share_task task, em_circuit_name name)
     em_share_task_run_circuit(trio, &task, em_circuit_get(&trio->circuits, name, task.bits, 0));
 }
 
-void em_shares_less(em_share *result, const em_share *a, const em_share *b)
+static void compare_mixed(em_share *result, const em_share *a, const em_share *b,
+                          em_circuit_name name)
 {
-    run((em_share_task){{feed_less, em_step_gates, convert_flags, em_step_reshare},
-                        a,
-                        b,
+    run((em_share_task){{feed_both, em_step_gates, convert_flags},
+                        a->shape.fraction ? a : b,
+                        a->shape.fraction ? b : a,
                         .result = result,
-                        .bits = a->shape.is_public | b->shape.is_public << 1},
-        EM_CIRCUIT_LESS);
+                        .bits = em_common_fraction(a, b)},
+        name);
+}
+
+void em_shares_less_mixed(em_share *result, const em_share *a, const em_share *b)
+{
+    compare_mixed(result, a, b, a->shape.fraction ? EM_CIRCUIT_BELOW : EM_CIRCUIT_ABOVE);
 }
 
 void em_shares_equal(em_share *result, const em_share *a, const em_share *b)
 {
-    run(
-        (em_share_task){
-            {feed_equal, em_step_gates, convert_flags, em_step_reshare}, a, b, .result = result},
-        EM_CIRCUIT_EQUAL);
+    const em_share *integers = a->shape.fraction ? b : a;
+    if (a->shape.fraction != b->shape.fraction && integers->shape.fit != EM_FIT_ALL)
+        compare_mixed(result, a, b, EM_CIRCUIT_LEVEL);
+    else
+        run(
+            (em_share_task){
+                {feed_difference, em_step_gates, convert_flags}, a, b, .result = result},
+            EM_CIRCUIT_EQUAL);
 }
 
 static bool feed_low_bits(em_batch *batch)
@@ -211,10 +199,8 @@ static bool feed_w(em_batch *batch)
 {
     em_trio *trio = batch->trio;
     em_pair x = em_batch_pair(batch, batch->task->result);
-    if (batch->round == 0 && trio->place != 2)
-        em_trio_draw(trio, EM_FIRST, x.first, batch->count);
-    if (batch->round == 0 && trio->place != 1)
-        em_trio_draw(trio, EM_SECOND, x.second, batch->count);
+    if (batch->round == 0)
+        em_draw_result(batch);
     if (batch->round == 0 && trio->place == 0)
         em_words_mix(trio->spare[0], x.first, UINT64_MAX, x.second, UINT64_MAX, batch->count);
     feed_u(batch, field_at(0, BITS), trio->spare[0]);
@@ -262,7 +248,7 @@ static bool load_bits(em_batch *batch)
 
 static bool convert_plane(em_batch *batch)
 {
-    return em_terms_of_bits(batch, em_batch_pair(batch, batch->task->a));
+    return em_convert_plane(batch, em_batch_pair(batch, batch->task->a));
 }
 
 void em_shares_from_bits(em_share *result, const em_share *a)
@@ -275,7 +261,7 @@ void em_shares_from_bits(em_share *result, const em_share *a)
             EM_CIRCUIT_OFFSET);
         return;
     }
-    em_share_task task = {{convert_plane, em_step_reshare},
+    em_share_task task = {{convert_plane},
                           a,
                           .result = result,
                           .batch_blocks = em_blocks_in_a_message(&result->shape)};

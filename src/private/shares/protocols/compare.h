@@ -1,10 +1,12 @@
-/* What takes integers through a Boolean circuit: comparison, conversion and exact truncation. */
+/* What takes integers through a Boolean circuit: equality, conversion and exact truncation. */
 #ifndef EM_PRIVATE_SHARES_PROTOCOLS_COMPARE_H
 #define EM_PRIVATE_SHARES_PROTOCOLS_COMPARE_H
 
 #include "private/shares/vector.h"
 
-void em_shares_less(em_share *result, const em_share *a, const em_share *b);
+/* Of an integer and a fixed-point number, in either order. */
+void em_shares_less_mixed(em_share *result, const em_share *a, const em_share *b);
+
 void em_shares_equal(em_share *result, const em_share *a, const em_share *b);
 void em_shares_shift(em_share *result, const em_share *a, unsigned bits);
 

@@ -13,8 +13,4 @@ em_batch_step em_step_reshare;
  * one word from each party. */
 em_batch_step em_step_truncate;
 
-/* For a step that comes before resharing: makes the terms of integers that equal the bits of one
- * plane. One round, and one word from place 0. Returns as a step does. */
-bool em_terms_of_bits(em_batch *batch, em_pair plane);
-
 #endif
