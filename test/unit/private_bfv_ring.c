@@ -168,6 +168,29 @@ static void test_conversions(const em_back_end *back_end, size_t count, int bits
     free_arrays();
 }
 
+/* Ranks with different back ends must agree on every bit's place. */
+static void test_packing(const em_back_end *back_end)
+{
+    enum { MOST = 67 * EM_COLUMN_STEP };
+    static uint64_t row[MOST], packed[MOST + 1], expected[MOST + 1], back[MOST];
+    for (int bits = 2; bits <= 60; bits++) {
+        size_t columns = (bits % 2 ? 67 : bits + 4) * EM_COLUMN_STEP;
+        size_t words = em_packed_words(bits, columns);
+        em_modulus modulus = em_modulus_of(back_end, (1ULL << bits) - 1, 0, row);
+        fill_below(row, columns, modulus.value);
+        memset(packed, 0xff, sizeof packed);
+        memset(expected, 0, sizeof expected);
+        for (size_t i = 0; i < columns; i++)
+            for (size_t bit = 0, at = i / EM_COLUMN_STEP * bits; bit < (size_t)bits; bit++, at++)
+                expected[at / 64 * EM_COLUMN_STEP + i % EM_COLUMN_STEP] |= (row[i] >> bit & 1)
+                                                                           << at % 64;
+        em_row_pack(&modulus, packed, row, columns);
+        CHECK(SAME_WORDS(packed, expected, words) && packed[words] == UINT64_MAX);
+        em_row_unpack(&modulus, back, packed, columns);
+        CHECK(SAME_WORDS(back, row, columns));
+    }
+}
+
 int main(void)
 {
     test_number_theory();
@@ -181,6 +204,7 @@ int main(void)
         test_transform(each, 256, 13);
         test_transform(each, 512, 51);
         test_rows(each);
+        test_packing(each);
         test_conversions(each, 1, 60, 30);
         test_conversions(each, 8, 49, 50);
         test_conversions(each, 9, 60, 49);

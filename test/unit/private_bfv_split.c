@@ -1,4 +1,5 @@
-/* Any number of ranks, here threads, and any back end give the bits of one rank's portable code. */
+/* Any number of ranks (here threads), route and back end give the bits of one rank's portable code.
+ */
 #include <pthread.h>
 
 #include "../support/bfv_model.h"
@@ -10,6 +11,7 @@ typedef struct {
     const uint64_t *a, *b, *plaintext;
     uint64_t *result;
     int ranks, exchanges_until_failure;
+    bool spans_hosts;
     pthread_barrier_t barrier;
     struct {
         const uint64_t *from;
@@ -67,7 +69,7 @@ static void *work(void *argument)
     worker *self = argument;
     const job *job = self->job;
     const em_bfv_parameters *parameters = &job->owner->parameters;
-    em_bfv_team team = {{self->rank, job->ranks}, alltoall, self};
+    em_bfv_team team = {{self->rank, job->ranks}, alltoall, self, job->spans_hosts};
     size_t words = em_bfv_ciphertext_part_words(parameters, team.place);
     size_t key_words = em_bfv_key_part_words(parameters, team.place);
     size_t digits = parameters->prime_count - 1, most_rows = digits / job->ranks + 1;
@@ -123,16 +125,21 @@ static void test_teams(em_bfv_parameters parameters, const int *ranks)
         use_kernels(&back_ends[i]);
         CHECK(SAME_WORDS(run(job, 1), expected, words));
     }
-    for (; *ranks; ranks++)
-        CHECK(SAME_WORDS(run(job, *ranks), expected, words));
-    job.exchanges_until_failure = 3;
-    run(job, 2);
+    for (int route = 0; route < 2; route++) {
+        job.spans_hosts = route;
+        job.exchanges_until_failure = 0;
+        for (const int *team = ranks; *team; team++)
+            CHECK(SAME_WORDS(run(job, *team), expected, words));
+        job.exchanges_until_failure = 2;
+        run(job, 2);
+    }
     free_owner(&o);
 }
 
 int main(void)
 {
     test_teams(PARAMETERS(4096, -17, 26, 27, 28, 28), (int[]){2, 3, 4, 5, 9, 0});
+    test_teams(PARAMETERS(32768, -17, 40, 49, 60, 30, 50, 55), (int[]){2, 0}); /* several bands */
     test_teams(PARAMETERS(4096, 1000, 55, 54), (int[]){2, 3, 0});
     test_teams(PARAMETERS(1024, 2, 27), (int[]){MOST_RANKS, 0}); /* some ranks hold no column */
     return 0;

@@ -35,6 +35,7 @@ bool em_session_start(em_session *session)
 
     em_error error;
     em_bfv_team team = em_bfv_team_of(&session->comm);
+    session->spans_hosts = team.spans_hosts;
     if (!(session->whole = em_bfv_create(session->parameters, NULL, &error)) ||
         !(session->team = em_bfv_create(session->parameters, &team, &error)))
         em_session_fail(session, MPI_ERR_OTHER, "%s", error.text);

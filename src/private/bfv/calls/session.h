@@ -29,6 +29,7 @@ typedef struct EMPICH_Bfv_context {
     MPI_Comm caller; /* for its error handler */
     MPI_Comm comm;   /* MPI_COMM_NULL once finalized */
     em_bfv_place place;
+    bool spans_hosts;
     int holders; /* the user's handle, and each vector, reader and writer */
     em_session_fault fault;
     em_session_settings settings;

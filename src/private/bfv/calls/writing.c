@@ -48,16 +48,6 @@ static void prepare(output *file, const char *path)
         em_session_fail(session, MPI_ERR_IO, "%s", error.text);
 }
 
-static bool is_one_host(const em_session *session)
-{
-    MPI_Comm host = MPI_COMM_NULL;
-    int neighbours = 0;
-    MPI_Comm_split_type(session->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-    MPI_Comm_size(host, &neighbours);
-    MPI_Comm_free(&host);
-    return neighbours == session->place.ranks;
-}
-
 /* Only on one host: network file systems can lose writes that two hosts make to one page. */
 static void share_draft(output *file)
 {
@@ -73,7 +63,8 @@ static void share_draft(output *file)
     MPI_Bcast(&first, sizeof first, MPI_BYTE, 0, session->comm);
     MPI_Bcast(file->draft.target, sizeof file->draft.target, MPI_CHAR, 0, session->comm);
     struct stat own;
-    if (is_one_host(session) && stat(first.path, &own) == 0 && em_is_same_file(&own, &first.status))
+    if (!session->spans_hosts && stat(first.path, &own) == 0 &&
+        em_is_same_file(&own, &first.status))
         file->shared_fd = open(first.path, O_WRONLY | O_CLOEXEC);
     file->all_write = em_session_all(session, file->shared_fd >= 0);
 }

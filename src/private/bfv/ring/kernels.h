@@ -76,7 +76,18 @@ struct em_kernels {
     /* Turns random words into signed ones: the lowest bit gives the sign, and the magnitude is how
      * many of `tails` exceed the other 63. */
     void (*sample)(uint64_t *row, const uint64_t *tails, size_t count, size_t columns);
+
+    /* Keep only `bits` bits of each word, from 1 to 63, in em_packed_words() words. */
+    void (*pack)(uint64_t *packed, const uint64_t *row, int bits, size_t columns);
+    void (*unpack)(uint64_t *row, const uint64_t *packed, int bits, size_t columns);
 };
+
+/* Words that are EM_COLUMN_STEP apart follow one another in a stream of bits, and the streams'
+ * words are interleaved. So vectors of any length pack alike. */
+static inline size_t em_packed_words(int bits, size_t columns)
+{
+    return (columns / EM_COLUMN_STEP * bits + 63) / 64 * EM_COLUMN_STEP;
+}
 
 extern const em_kernels em_kernels_portable;
 #ifdef __x86_64__

@@ -126,10 +126,36 @@ KERNEL void sample(uint64_t *row, const uint64_t *tails, size_t count, size_t co
     }
 }
 
+KERNEL void pack(uint64_t *packed, const uint64_t *row, int bits, size_t columns)
+{
+    for (size_t i = 0, at = 0; i < columns; i += EM_COLUMN_STEP, at += bits) {
+        uint64_t *out = packed + at / 64 * EM_COLUMN_STEP, used = at % 64;
+        EM_UNROLLED (j, EM_COLUMN_STEP / LANES) {
+            words x = load(row + i + j * LANES);
+            store(out + j * LANES, used ? load(out + j * LANES) | x << used : x);
+            if (used + bits > 64)
+                store(out + EM_COLUMN_STEP + j * LANES, x >> (64 - used));
+        }
+    }
+}
+
+KERNEL void unpack(uint64_t *row, const uint64_t *packed, int bits, size_t columns)
+{
+    for (size_t i = 0, at = 0; i < columns; i += EM_COLUMN_STEP, at += bits) {
+        const uint64_t *in = packed + at / 64 * EM_COLUMN_STEP, used = at % 64;
+        EM_UNROLLED (j, EM_COLUMN_STEP / LANES) {
+            words x = load(in + j * LANES) >> used;
+            if (used + bits > 64)
+                x |= load(in + EM_COLUMN_STEP + j * LANES) << (64 - used);
+            store(row + i + j * LANES, x & ((1ULL << bits) - 1));
+        }
+    }
+}
+
 #define ALL_KERNELS                                                                                \
     {                                                                                              \
         CARRY_BITS, make_factor, forward, inverse, scale, sum, add, subtract, lift, round_sums,    \
-            sample                                                                                 \
+            sample, pack, unpack                                                                   \
     }
 
 #endif

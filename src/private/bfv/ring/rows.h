@@ -65,4 +65,17 @@ static inline void em_row_lift(const em_modulus *modulus, uint64_t *out, const u
     modulus->wide.kernels->lift(modulus->value, out, small, columns);
 }
 
+/* `packed` has em_packed_words(modulus->bits, columns) words, and is apart from the row. */
+static inline void em_row_pack(const em_modulus *modulus, uint64_t *packed, const uint64_t *row,
+                               size_t columns)
+{
+    modulus->wide.kernels->pack(packed, row, modulus->bits, columns);
+}
+
+static inline void em_row_unpack(const em_modulus *modulus, uint64_t *row, const uint64_t *packed,
+                                 size_t columns)
+{
+    modulus->wide.kernels->unpack(row, packed, modulus->bits, columns);
+}
+
 #endif

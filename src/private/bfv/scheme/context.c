@@ -56,8 +56,9 @@ static size_t list_product_primes(const em_bfv_parameters *parameters, uint64_t 
                  em_bit_length(parameters->degree);
     for (size_t i = 0; i < k; i++)
         primes[i] = parameters->primes[i];
-    for (uint64_t prime = 1ULL << OWN_PRIME_BITS;
-         em_product_bits(primes + k, count - k) <= needed;) {
+    /* As few as will do, and then as short, since their rows travel between hosts. */
+    int own_primes = needed / OWN_PRIME_BITS + 1, own_bits = needed / own_primes + 1;
+    for (uint64_t prime = 1ULL << own_bits; em_product_bits(primes + k, count - k) <= needed;) {
         prime = em_prime_below(prime, parameters->degree);
         if (!em_is_among(prime, primes, k))
             primes[count++] = prime;
@@ -84,7 +85,7 @@ static bool reserve_memory(em_bfv *bfv)
         size_t words;
     } areas[] = {{&bfv->memory, (bfv->product_rows + 2) * 2 * n},
                  {&bfv->tile, tile_words(bfv)},
-                 {&bfv->wide, 4 * bfv->product_rows * columns},
+                 {&bfv->wide, EM_BFV_FACTORS * bfv->product_rows * columns},
                  {&bfv->switched, 2 * (k + 1) * columns},
                  {&bfv->digits, k * n},
                  {&bfv->rows, (k + EM_BFV_SPARE_ROWS) * n}};
@@ -145,7 +146,8 @@ em_bfv *em_bfv_create(const em_bfv_parameters *parameters, const em_bfv_team *te
         bfv->n = parameters->degree;
         bfv->k = em_bfv_data_primes(parameters);
         bfv->product_rows = list_product_primes(parameters, product_primes);
-        if (em_repartition_init(&bfv->repartition, team, bfv->n) && reserve_memory(bfv)) {
+        if (em_repartition_init(&bfv->repartition, team, bfv->n, EM_BFV_FACTORS, bfv->k) &&
+            reserve_memory(bfv)) {
             plan(bfv, product_primes);
             return bfv;
         }

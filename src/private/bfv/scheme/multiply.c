@@ -1,7 +1,6 @@
 /* The products of evaluate.h. Conversions work on this rank's columns, and transforms on its rows.
  */
-#include <string.h>
-
+#include "base/bytes.h"
 #include "private/bfv/scheme/evaluate.h"
 #include "private/bfv/scheme/state.h"
 
@@ -21,6 +20,11 @@ static uint64_t *wide_polynomial(em_bfv *bfv, size_t i)
     return bfv->wide + part_words(bfv, i * bfv->product_rows);
 }
 
+static uint64_t *switched_polynomial(em_bfv *bfv, size_t i)
+{
+    return bfv->switched + part_words(bfv, i * (bfv->k + 1));
+}
+
 static void convert(em_bfv *bfv, const em_conversion *conversion, uint64_t *out,
                     const uint64_t *from, const uint64_t *to, const uint64_t *plus)
 {
@@ -28,52 +32,73 @@ static void convert(em_bfv *bfv, const em_conversion *conversion, uint64_t *out,
                (em_conversion_input){from, to, plus, part_words(bfv, 1), bfv->tile});
 }
 
-static size_t ranks(const em_bfv *bfv)
+static em_band band_from(const em_bfv *bfv, size_t first, size_t rows, em_modulus *const *moduli)
 {
-    return bfv->repartition.team.place.ranks;
+    return (em_band){first, em_min_size(first + bfv->repartition.band_rows, rows), moduli};
 }
 
-/* The modulus of this rank's row in a round, or NULL if it gets none. */
-static em_modulus *own_modulus(em_bfv *bfv, em_round round)
+/* Sums products of transformed rows, and gives the coefficients to a row of `result`. */
+static void give_sum(em_bfv *bfv, em_terms terms, uint64_t *result, em_band band, size_t row)
 {
-    size_t row = em_own_row(&bfv->repartition, round);
-    return row < round.rows ? &bfv->moduli[row] : NULL;
-}
-
-static void fetch_transformed(em_bfv *bfv, uint64_t *out, const uint64_t *matrix, em_round round)
-{
-    const uint64_t *row = em_columns_to_rows(&bfv->repartition, out, matrix, round);
-    em_modulus *modulus = own_modulus(bfv, round);
-    if (modulus)
-        em_row_forward(modulus, out, row, modulus->bits);
-}
-
-/* Sums products of transformed rows, and puts the coefficients in a round of `matrix`. */
-static void deliver_sum(em_bfv *bfv, em_modulus *modulus, uint64_t *matrix, em_round round,
-                        em_terms terms)
-{
-    if (modulus) {
-        uint64_t *row = em_place_of_row(&bfv->repartition, matrix, bfv->rows, round);
-        em_row_sum(modulus, row, terms, modulus->bits, bfv->n);
-        em_row_inverse(modulus, row);
+    uint64_t *sum = em_place_of_row(&bfv->repartition, bfv->rows, result, row);
+    if (row < band.end) {
+        em_row_sum(band.moduli[row], sum, terms, band.moduli[row]->bits, bfv->n);
+        em_row_inverse(band.moduli[row], sum);
     }
-    em_rows_to_columns(&bfv->repartition, matrix, bfv->rows, round);
+    bfv->repartition.route->give(&bfv->repartition, sum, result, band, row);
+}
+
+/* Products of polynomials. The terms of each result are factor rows, which hold the factors. */
+typedef struct {
+    size_t rows, factor_count, result_count;
+    em_source factors[EM_BFV_FACTORS];
+    uint64_t *results[EM_BFV_FACTORS - 1];
+    em_terms terms[EM_BFV_FACTORS - 1];
+} products;
+
+static void multiply_row(em_bfv *bfv, const products *job, em_band band, size_t row)
+{
+    for (size_t i = 0; i < job->factor_count; i++) {
+        uint64_t *factor = factor_row(bfv, i);
+        const uint64_t *taken =
+            bfv->repartition.route->take(&bfv->repartition, factor, job->factors[i], band, row);
+        if (row < band.end)
+            em_row_forward(band.moduli[row], factor, taken, band.moduli[row]->bits);
+    }
+    for (size_t i = 0; i < job->result_count; i++)
+        give_sum(bfv, job->terms[i], job->results[i], band, row);
+}
+
+static void multiply_polynomials(em_bfv *bfv, const products *job)
+{
+    em_bfv_place place = bfv->repartition.team.place;
+    em_modulus *moduli[2 * EM_MAX_BASE];
+    for (size_t row = 0; row < job->rows; row++)
+        moduli[row] = &bfv->moduli[row];
+    for (em_band band = {0}; band.end < job->rows;) {
+        band = band_from(bfv, band.end, job->rows, moduli);
+        bfv->repartition.route->open(&bfv->repartition, job->factors, job->factor_count, band);
+        for (size_t round = band.first; round < band.end; round += place.ranks)
+            multiply_row(bfv, job, band, round + place.rank);
+        bfv->repartition.route->close(&bfv->repartition, job->results, job->result_count, band);
+    }
 }
 
 int em_bfv_multiply_plain(em_bfv *bfv, uint64_t *result, const uint64_t *a,
                           const uint64_t *plaintext)
 {
-    const uint64_t *plain = factor_row(bfv, 0), *cipher = factor_row(bfv, 1);
+    size_t second = part_words(bfv, bfv->k);
+    const uint64_t *cipher[] = {factor_row(bfv, 0), factor_row(bfv, 1)};
+    const uint64_t *plain = factor_row(bfv, 2);
+    const products job = {
+        .rows = bfv->k,
+        .factor_count = 3,
+        .factors = {{NULL, a, bfv->k}, {NULL, a + second, bfv->k}, {NULL, bfv->wide, bfv->k}},
+        .result_count = 2,
+        .results = {result, result + second},
+        .terms = {{1, &cipher[0], .others = &plain}, {1, &cipher[1], .others = &plain}}};
     convert(bfv, &bfv->lift, bfv->wide, plaintext + bfv->repartition.columns.first, NULL, NULL);
-    for (em_round round = {0, bfv->k}; round.first < round.rows; round.first += ranks(bfv)) {
-        fetch_transformed(bfv, factor_row(bfv, 0), bfv->wide, round);
-        for (size_t i = 0; i < 2; i++) {
-            size_t at = part_words(bfv, i * bfv->k);
-            fetch_transformed(bfv, factor_row(bfv, 1), a + at, round);
-            deliver_sum(bfv, own_modulus(bfv, round), result + at, round,
-                        (em_terms){1, &plain, .others = &cipher});
-        }
-    }
+    multiply_polynomials(bfv, &job);
     return bfv->repartition.failure;
 }
 
@@ -81,28 +106,20 @@ int em_bfv_multiply_plain(em_bfv *bfv, uint64_t *result, const uint64_t *a,
  * b1, or only the first two for a square. */
 static void tensor(em_bfv *bfv, const uint64_t *const *factors, size_t count)
 {
-    /* Rounds that lie within Q are read in place. Later ones need their rows of Q beside P's. */
-    size_t k = bfv->k, in_place = k - k % ranks(bfv);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t *wide = wide_polynomial(bfv, i);
-        size_t at = part_words(bfv, in_place), words = part_words(bfv, k - in_place);
-        if (words)
-            memcpy(wide + at, factors[i] + at, words * sizeof *wide);
-        convert(bfv, &bfv->extend, wide + part_words(bfv, k), factors[i], NULL, NULL);
-    }
-
     const uint64_t *a[] = {factor_row(bfv, 0), factor_row(bfv, 1)};
     const uint64_t *b[] = {factor_row(bfv, count - 1), factor_row(bfv, count - 2)}; /* b1, b0 */
-    const em_terms products[] = {
-        {1, &a[0], .others = &b[1]}, {2, a, .others = b}, {1, &a[1], .others = &b[0]}};
-    for (em_round round = {0, bfv->product_rows}; round.first < round.rows;
-         round.first += ranks(bfv)) {
-        for (size_t i = 0; i < count; i++)
-            fetch_transformed(bfv, factor_row(bfv, i),
-                              round.first < in_place ? factors[i] : wide_polynomial(bfv, i), round);
-        for (size_t i = 0; i < 3; i++)
-            deliver_sum(bfv, own_modulus(bfv, round), wide_polynomial(bfv, i), round, products[i]);
+    products job = {
+        .rows = bfv->product_rows,
+        .factor_count = count,
+        .result_count = 3,
+        .results = {wide_polynomial(bfv, 0), wide_polynomial(bfv, 1), wide_polynomial(bfv, 2)},
+        .terms = {{1, &a[0], .others = &b[1]}, {2, a, .others = b}, {1, &a[1], .others = &b[0]}}};
+    for (size_t i = 0; i < count; i++) {
+        uint64_t *wide = wide_polynomial(bfv, i);
+        convert(bfv, &bfv->extend, wide + part_words(bfv, bfv->k), factors[i], NULL, NULL);
+        job.factors[i] = (em_source){wide, factors[i], bfv->k};
     }
+    multiply_polynomials(bfv, &job);
 }
 
 /* Multiplies a wide polynomial by t/Q, and leaves the result in its rows of Q. */
@@ -113,27 +130,44 @@ static void rescale(em_bfv *bfv, uint64_t *in_q)
     convert(bfv, &bfv->contract, in_q, in_p, NULL, NULL);
 }
 
+/* One row of what switch_key leaves. */
+static void switch_row(em_bfv *bfv, const uint64_t *digits, const uint64_t *relin_key, em_band band,
+                       size_t row)
+{
+    em_bfv_place place = bfv->repartition.team.place;
+    size_t k = bfv->k, own_rows = em_bfv_rows_of(k + 1, place);
+    const uint64_t *transformed[EM_MAX_BASE], *key_rows[EM_MAX_BASE];
+    for (size_t j = 0; j < k && row < band.end; j++) {
+        em_row_forward(band.moduli[row], factor_row(bfv, j), digits + j * bfv->n,
+                       bfv->moduli[j].bits);
+        transformed[j] = factor_row(bfv, j);
+    }
+    for (size_t i = 0; i < 2; i++) {
+        for (size_t j = 0; j < k && row < band.end; j++)
+            key_rows[j] = relin_key + ((2 * j + i) * own_rows + row / place.ranks) * bfv->n;
+        give_sum(bfv, (em_terms){k, transformed, .others = key_rows}, switched_polynomial(bfv, i),
+                 band, row);
+    }
+}
+
 /* Each row of `polynomial` is a digit, and multiplies one of the relin key's public keys. Leaves
  * their sum in `switched`: it decrypts to the polynomial times s^2, times the last prime. */
 static void switch_key(em_bfv *bfv, const uint64_t *polynomial, const uint64_t *relin_key)
 {
-    size_t n = bfv->n, k = bfv->k, own_rows = em_bfv_rows_of(k + 1, bfv->repartition.team.place);
-    const uint64_t *digits[EM_MAX_BASE], *transformed[EM_MAX_BASE], *key_rows[EM_MAX_BASE];
-    for (size_t j = 0; j < k; j++) {
-        digits[j] = em_columns_to_all(&bfv->repartition, bfv->digits + j * n, polynomial, j, k + 1);
-        transformed[j] = factor_row(bfv, j);
-    }
-    for (em_round round = {0, k + 1}; round.first < round.rows; round.first += ranks(bfv)) {
-        size_t row = em_own_row(&bfv->repartition, round);
-        em_modulus *modulus = row < round.rows ? em_bfv_key_modulus(bfv, row) : NULL;
-        for (size_t j = 0; j < k && modulus; j++)
-            em_row_forward(modulus, factor_row(bfv, j), digits[j], bfv->moduli[j].bits);
-        for (size_t i = 0; i < 2; i++) {
-            for (size_t j = 0; j < k && modulus; j++)
-                key_rows[j] = relin_key + ((2 * j + i) * own_rows + row / ranks(bfv)) * n;
-            deliver_sum(bfv, modulus, bfv->switched + part_words(bfv, i * (k + 1)), round,
-                        (em_terms){k, transformed, .others = key_rows});
-        }
+    em_bfv_place place = bfv->repartition.team.place;
+    size_t k = bfv->k;
+    em_modulus *moduli[EM_MAX_BASE];
+    for (size_t row = 0; row <= k; row++)
+        moduli[row] = em_bfv_key_modulus(bfv, row);
+
+    const uint64_t *digits = bfv->repartition.route->share(
+        &bfv->repartition, bfv->digits, polynomial, (em_band){0, k, moduli}, k + 1);
+    uint64_t *results[] = {switched_polynomial(bfv, 0), switched_polynomial(bfv, 1)};
+    for (em_band band = {0}; band.end <= k;) {
+        band = band_from(bfv, band.end, k + 1, moduli);
+        for (size_t round = band.first; round < band.end; round += place.ranks)
+            switch_row(bfv, digits, relin_key, band, round + place.rank);
+        bfv->repartition.route->close(&bfv->repartition, results, 2, band);
     }
 }
 
@@ -146,7 +180,7 @@ static int multiply(em_bfv *bfv, uint64_t *result, const uint64_t *const *factor
         rescale(bfv, wide_polynomial(bfv, i));
     switch_key(bfv, wide_polynomial(bfv, 2), relin_key);
     for (size_t i = 0; i < 2; i++) {
-        const uint64_t *switched = bfv->switched + part_words(bfv, i * (k + 1));
+        const uint64_t *switched = switched_polynomial(bfv, i);
         convert(bfv, &bfv->drop, result + part_words(bfv, i * k), switched + part_words(bfv, k),
                 switched, wide_polynomial(bfv, i));
     }

@@ -24,6 +24,7 @@ typedef struct {
     int (*alltoall)(void *link, const uint64_t *from, em_bfv_pieces sent, uint64_t *to,
                     em_bfv_pieces received);
     void *link;
+    bool spans_hosts; /* alike on all ranks. It changes only the speed */
 } em_bfv_team;
 
 typedef struct {

@@ -12,6 +12,7 @@
 #include "private/bfv/scheme/sample.h"
 
 #define EM_BFV_SPARE_ROWS 5
+#define EM_BFV_FACTORS 4 /* the polynomials of two ciphertexts */
 
 struct em_bfv {
     em_bfv_parameters parameters;
@@ -33,7 +34,7 @@ struct em_bfv {
     em_repartition repartition;
     uint64_t *memory;   /* holds the moduli's tables, and the next five */
     uint64_t *tile;     /* for conversions */
-    uint64_t *wide;     /* [4][product_rows][columns] */
+    uint64_t *wide;     /* [EM_BFV_FACTORS][product_rows][columns] */
     uint64_t *switched; /* [2][k + 1][columns] */
     uint64_t *digits;   /* [k][n] */
     uint64_t *rows;     /* [k + EM_BFV_SPARE_ROWS][n] */

@@ -6,7 +6,8 @@
 
 #include "private/bfv/scheme/partition.h"
 
-/* For em_bfv_create. `*comm` must outlive the context. Operations then return MPI error codes. */
+/* Collective, for em_bfv_create. `*comm` must outlive the context. Operations then return MPI error
+ * codes. */
 em_bfv_team em_bfv_team_of(MPI_Comm *comm);
 
 #endif
