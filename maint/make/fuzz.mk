@@ -2,7 +2,7 @@
 
 CLANG ?= clang
 # The sanitizers keep clang from vectorising loops that ask for it.
-fuzz_flags = $(asan_flags) -g -std=gnu11 -Wall -Wextra $(WERROR) -pthread -Wno-pass-failed
+fuzz_flags = $(asan_flags) -std=gnu11 -Wall -Wextra $(WERROR) -pthread -Wno-pass-failed
 fuzzed_sources = $(filter-out src/crypto/hear/% src/shm/% %/engine/kernel.c %/engine/half_kernels.c,$(core_sources)) \
 	$(private_sources) src/mpi/coll/encrypted/tuning/table.c
 fuzzers = $(patsubst $(srcdir)/test/%.c,%,$(wildcard $(srcdir)/test/fuzz/*.c))

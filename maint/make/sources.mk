@@ -57,8 +57,9 @@ obj/empich/%.o: $(srcdir)/%.c config.status | $(boringssl_headers) mpich/compile
 ## `make unit/VARIANT/NAME` builds test/unit/NAME.c against one.
 variants = plain portable asan tsan
 portable_flags = -UHAVE_IPSEC_MB -UHAVE_LIBSODIUM
-asan_flags = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-tsan_flags = -O1 -fsanitize=thread
+# Line numbers are all that their reports need, and much quicker to compile.
+asan_flags = -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+tsan_flags = -O1 -g1 -fsanitize=thread
 
 obj/plain/%.o: $(srcdir)/%.c config.status | $(boringssl_headers)
 	$(call compile)

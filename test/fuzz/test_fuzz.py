@@ -1,6 +1,7 @@
 """The parsers under libFuzzer, ASan and UBSan: a fixed number of inputs from a fixed seed, and many
 more with --full. Each test/fuzz/NAME.c says what its input means and what it checks."""
 
+import re
 import struct
 
 import pytest
@@ -83,8 +84,8 @@ FUZZERS = {
 
 def test_every_fuzzer_is_run():
     tests = "".join(path.read_text() for path in (ROOT / "test").rglob("test_*.py"))
-    for source in (ROOT / "test/fuzz").glob("*.c"):
-        assert source.stem in FUZZERS or f'fuzz(tmp_path, "{source.stem}"' in tests
+    elsewhere = set(re.findall(r'\bfuzz\(\s*tmp_path,\s*"(\w+)"', tests))
+    assert {path.stem for path in (ROOT / "test/fuzz").glob("*.c")} == set(FUZZERS) | elsewhere
 
 
 @pytest.mark.parametrize("scale", SCALES)

@@ -278,6 +278,7 @@ def test_info_on_damaged_files_and_odd_names(build, tmp_path):
 
 def test_bench_runs_every_case(cluster):
     cases = re.findall(r"^  ([a-z][a-z-]+) ", empich("bench", "--help").stdout, re.MULTILINE)
+    cases.remove("share-circuit")  # it needs a file, which test_shares.py gives it
     options = ["--sizes", "0,1001,40k", "--format", "json", *BRIEFLY]
     rows = json.loads(cluster.mpiexec(EMPICH, [2, 1], "bench", *options, *cases).output)
     assert len(cases) > 20
