@@ -21,6 +21,7 @@ import numpy as np
 from mpi4py import MPI
 from numpy.typing import ArrayLike, NDArray
 
+from ._arrays import as_array
 from ._library import Count, Handle, bind, check
 
 __all__ = ["Context", "Vector"]
@@ -31,7 +32,7 @@ _Pointer = ctypes.c_void_p
 
 
 def _integers(values: ArrayLike | None) -> NDArray[np.int64]:
-    array = np.asarray(values)
+    array = as_array(values)
     if array.size and array.dtype.kind not in "biu":
         raise TypeError(f"BFV takes integers of up to 64 bits, not {array.dtype}. Round them first")
     if array.dtype.kind == "u" and array.size and array.max() > np.iinfo(np.int64).max:
@@ -223,8 +224,9 @@ class Vector:
         if isinstance(other, Vector):
             return context._vector(name, self._handle, other._handle)
         try:
-            scalar = operator.index(cast(int, other)) % context.plain_modulus
-        except TypeError:
+            number = as_array(other) if isinstance(other, np.ndarray) else other
+            scalar = operator.index(cast(int, number)) % context.plain_modulus
+        except TypeError:  # an array, or what _with_values will refuse on every rank
             scalar = None
         if (scalar := context.comm.bcast(scalar)) is None:
             return context._with_values(f"{name}_plain", self._handle, other)

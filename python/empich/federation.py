@@ -16,6 +16,7 @@ import numpy as np
 from mpi4py import MPI
 from numpy.typing import ArrayLike, NDArray
 
+from ._arrays import as_array
 from ._library import Count, Handle, bind, check
 
 __all__ = ["Federation", "Request"]
@@ -52,9 +53,7 @@ def _operands(
     values: ArrayLike, out: NDArray[Any] | None
 ) -> tuple[NDArray[Any], NDArray[Any], int]:
     """The input, the output and their MPI type. Only an input that MPI could not read is copied."""
-    own = np.asarray(values, order="C")
-    if own is not values and np.ma.is_masked(values):
-        raise TypeError("cannot reduce a masked array: its hidden values would count. Use filled()")
+    own = np.asarray(as_array(values), order="C")
     datatype = _TYPES.get(own.dtype)
     if datatype is None:
         own = own.astype(own.dtype.newbyteorder("="), copy=False)

@@ -6,24 +6,35 @@ operands are public, and must be the same everywhere.
 
 from __future__ import annotations
 
-import ctypes
 import math
-import os
-from collections.abc import Callable, Iterator, Sequence
-from ctypes import byref, c_int, c_void_p
-from typing import Any, NoReturn, TypeVar
+from collections.abc import Callable, Sequence
+from ctypes import c_int, c_void_p
+from typing import Any, NoReturn
 
 import numpy as np
 from mpi4py import MPI
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._library import Count, Handle, bind, check
+from ._arrays import as_array
+from ._library import Count, Handle
+from ._secret import (
+    ALL,
+    Shape,
+    _bind,
+    _broadcast,
+    _Call,
+    _handles,
+    _make,
+    _pairwise,
+    _Secret,
+    _Vector,
+    _whole,
+)
 from .federation import Federation
 
 __all__ = [
     "ALL",
     "Bits",
-    "Circuit",
     "Share",
     "concatenate",
     "constant",
@@ -34,26 +45,13 @@ __all__ = [
     "where",
 ]
 
-ALL = -1
-
-Shape = tuple[int, ...]
-_Call = Callable[..., int]
-_Kind = TypeVar("_Kind", bound="_Secret")
-
 _BOOL, _INT, _FLOAT = np.dtype(np.bool_), np.dtype(np.int64), np.dtype(np.float64)
 _MOST_DIMENSIONS = 64
-
-
-def _bind(name: str, *parameters: Any) -> _Call:
-    """Each of these calls ends with a pointer."""
-    return bind(f"Share_{name}", *parameters, c_void_p)
 
 
 _input = _bind("input", c_void_p, Count, Handle, c_int, c_void_p)
 _input_bits = _bind("input_bits", c_void_p, Count, c_int, c_int, c_void_p)
 _constant = _bind("constant", c_void_p, Count, Handle, c_void_p)
-_reveal = _bind("reveal", c_void_p, c_int)
-_free = _bind("free")
 _add, _subtract, _multiply, _dot, _less, _equal, _xor, _and = (
     _bind(name, c_void_p, c_void_p)
     for name in ("add", "subtract", "multiply", "dot", "less", "equal", "xor", "and")
@@ -63,127 +61,7 @@ _truncate, _to_bits = (_bind(name, c_void_p, c_int) for name in ("truncate", "to
 _convert = _bind("convert", c_void_p, Handle)
 _select = _bind("select", c_void_p, c_void_p, c_void_p)
 _matmul = _bind("matmul", c_void_p, c_void_p, Count, Count, Count)
-_take = _bind("take", c_void_p, Count, c_void_p)
-_tile = _bind("tile", c_void_p, Count)
 _concatenate = _bind("concatenate", c_int, c_void_p)
-_read_circuit = bind("Circuit_read", Handle, ctypes.c_char_p, c_void_p)
-_describe_circuit = bind("Circuit_describe", *[c_void_p] * 5)
-_circuit_widths = bind("Circuit_widths", *[c_void_p] * 3)
-_evaluate = bind("Circuit_evaluate", *[c_void_p] * 3)
-_free_circuit = bind("Circuit_free", c_void_p)
-
-
-class _Vector(c_void_p):
-    """An EMPICH_Share."""
-
-    def __del__(self, free: _Call = _free, pointer: Any = byref) -> None:
-        free(pointer(self))  # the module's names may be gone at exit
-
-
-def _make(call: _Call, *arguments: Any) -> _Vector:
-    vector = _Vector()
-    check(call(*arguments, byref(vector)))
-    return vector
-
-
-def _handles(secrets: Sequence[_Secret]) -> Any:
-    return (c_void_p * len(secrets))(*(secret._vector.value for secret in secrets))
-
-
-class _Secret:
-    """What numbers and bits have in common: a shape, and ways to rearrange it."""
-
-    __slots__ = ("_vector", "federation", "shape")
-    __array_ufunc__ = None  # so that NumPy leaves `array + secret` to the secret
-    federation: Federation
-    shape: Shape
-    _vector: _Vector
-
-    def _like(self: _Kind, vector: _Vector, shape: Shape) -> _Kind:
-        raise NotImplementedError
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    def __len__(self) -> int:
-        if not self.shape:
-            raise TypeError("a single value has no length")
-        return self.shape[0]
-
-    def __iter__(self: _Kind) -> Iterator[_Kind]:
-        return (self[i] for i in range(len(self)))
-
-    def __bool__(self) -> NoReturn:
-        raise TypeError("a secret cannot steer the program: use empich.where, or reveal it")
-
-    def __array__(self, *arguments: Any, **options: Any) -> NoReturn:
-        raise TypeError("NumPy cannot read a secret: use its own methods, or reveal it")
-
-    def _positions(self) -> NDArray[np.int64]:
-        return np.arange(self.size, dtype=np.int64).reshape(self.shape)
-
-    def _taken(self: _Kind, positions: ArrayLike) -> _Kind:
-        indices = np.asarray(positions, order="C")
-        vector = _make(_take, self._vector, indices.size, indices.ctypes.data)
-        return self._like(vector, indices.shape)
-
-    def __getitem__(self: _Kind, index: Any) -> _Kind:
-        if not self.shape or type(index) not in (int, slice):
-            return self._taken(self._positions()[index])
-        # Whole rows, without listing the positions of all the others.
-        rows, row = range(len(self))[index], self.shape[1:]
-        starts = np.arange(rows.start, rows.stop, rows.step) if type(index) is slice else rows
-        offsets = np.arange(math.prod(row)).reshape(row)
-        return self._taken(np.add.outer(starts * offsets.size, offsets))
-
-    def reshape(self: _Kind, *shape: Any) -> _Kind:
-        return self._like(self._vector, np.broadcast_to(0, self.shape).reshape(*shape).shape)
-
-    def transpose(self: _Kind, *axes: Any) -> _Kind:
-        return self._taken(self._positions().transpose(*axes))
-
-    @property
-    def T(self: _Kind) -> _Kind:  # noqa: N802
-        return self.transpose()
-
-    def _spread(self, shape: Shape) -> _Vector:
-        if self.size == math.prod(shape):
-            return self._vector
-        if self.size and shape[len(shape) - self.ndim :] == self.shape:
-            return _make(_tile, self._vector, math.prod(shape) // self.size)
-        return self._taken(np.broadcast_to(self._positions(), shape))._vector
-
-    def _reveal(self, to: int, shape: Shape, dtype: DTypeLike) -> NDArray[Any] | None:
-        if to not in (ALL, self.federation.party):
-            check(_reveal(self._vector, _whole(to), None))
-            return None
-        values = np.empty(shape, dtype)
-        check(_reveal(self._vector, to, values.ctypes.data))
-        return values
-
-
-def _whole(number: int) -> int:
-    """ctypes would wrap a large one."""
-    if c_int(number).value != number:
-        raise OverflowError(f"{number} is out of range")
-    return number
-
-
-def _broadcast(*secrets: _Secret) -> tuple[Shape, list[_Vector]]:
-    shape = np.broadcast_shapes(*(secret.shape for secret in secrets))
-    return shape, [secret._spread(shape) for secret in secrets]
-
-
-def _pairwise(call: _Call, a: _Secret, b: _Secret) -> tuple[_Vector, Shape]:
-    if a.shape == b.shape:
-        return _make(call, a._vector, b._vector), a.shape
-    shape, vectors = _broadcast(a, b)
-    return _make(call, *vectors), shape
 
 
 class Share(_Secret):
@@ -207,7 +85,7 @@ class Share(_Secret):
     def _peer(self, other: Operand) -> Share:
         """Plain integers that must become fixed point are checked now, before they broadcast."""
         if self.dtype is _FLOAT and not isinstance(other, Share):
-            other = np.asarray(other).astype(_FLOAT, casting="safe", copy=False)
+            other = as_array(other).astype(_FLOAT, casting="safe", copy=False)
         return self._operand(other)
 
     def _apply(self, call: _Call, other: Operand, dtype: np.dtype[Any] | None = None) -> Share:
@@ -387,36 +265,6 @@ class Bits(_Secret):
         return Share(self.federation, _make(_from_bits, self._vector), self.shape, _INT)
 
 
-class Circuit:
-    """A file in Bristol Fashion, read on rank 0 of `comm`. Call it with Bits for each input."""
-
-    def __init__(self, comm: MPI.Comm, path: str | os.PathLike[str]):
-        self._handle, self._free = c_void_p(), _free_circuit
-        check(_read_circuit(comm.handle, os.fsencode(path), byref(self._handle)))
-        numbers = c_int(), c_int(), Count(), c_int()
-        check(_describe_circuit(self._handle, *map(byref, numbers)))
-        inputs, outputs, self.ands, self.depth = (number.value for number in numbers)
-        widths = (c_int * inputs)(), (c_int * outputs)()
-        check(_circuit_widths(self._handle, *widths))
-        self.inputs: list[int] = list(widths[0])
-        self.outputs: list[int] = list(widths[1])
-
-    def __del__(self, pointer: Any = byref) -> None:
-        self._free(pointer(self._handle))
-
-    def __call__(self, *inputs: Bits) -> list[Bits]:
-        if len(inputs) != len(self.inputs) or not all(isinstance(each, Bits) for each in inputs):
-            raise TypeError(f"the circuit takes Bits of the widths {self.inputs}")
-        shape, vectors = _broadcast(*inputs)
-        given = (c_void_p * len(vectors))(*(vector.value for vector in vectors))
-        made = (c_void_p * len(self.outputs))()
-        check(_evaluate(self._handle, given, made))
-        return [
-            Bits(inputs[0].federation, _Vector(handle), shape, width)
-            for handle, width in zip(made, self.outputs, strict=True)
-        ]
-
-
 def _wider(a: Share, b: Share) -> np.dtype[Any]:
     return _FLOAT if a.dtype is _FLOAT or b.dtype is _FLOAT else _INT
 
@@ -433,16 +281,17 @@ def _mpi_type(dtype: np.dtype[Any]) -> int:
     return (MPI.DOUBLE if dtype is _FLOAT else MPI.INT64_T).handle
 
 
-def _words(values: ArrayLike, dtype: np.dtype[Any]) -> NDArray[Any]:
+def _words(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     """It copies only what is of another type, or not contiguous."""
-    array = np.asarray(values).astype(dtype, casting="safe", copy=False)
+    array = values.astype(dtype, casting="safe", copy=False)
     return np.asarray(array, _FLOAT if dtype is _FLOAT else _INT, order="C")
 
 
 def constant(federation: Federation, values: ArrayLike) -> Share:
     """Public values, which every party passes. Operators make these from plain operands."""
-    dtype = _dtype_for(np.asarray(values).dtype)
-    words = _words(values, dtype)
+    array = as_array(values)
+    dtype = _dtype_for(array.dtype)
+    words = _words(array, dtype)
     vector = _make(_constant, words.ctypes.data, words.size, _mpi_type(dtype), federation.handle)
     return Share(federation, vector, words.shape, dtype)
 
@@ -475,7 +324,7 @@ def share(
     """Shares the `values` of party `owner`'s rank 0. All others may pass None.
 
     The owner tells the others the shape and type, unless all parties pass both."""
-    array = np.asarray(values) if _is_source(federation, owner) else None
+    array = as_array(values) if _is_source(federation, owner) else None
     if shape is None or dtype is None:
         kinds, numbers = [_BOOL, _INT, _FLOAT], []
         if array is not None:
@@ -498,7 +347,7 @@ def share_bits(federation: Federation, rows: ArrayLike | None, owner: int, width
     """As `share`, for uint8 whose last axis has each value's bytes, the lowest first."""
     array = None
     if _is_source(federation, owner):
-        array = np.asarray(rows).astype(np.uint8, order="C", casting="safe", copy=False)
+        array = as_array(rows).astype(np.uint8, order="C", casting="safe", copy=False)
         _check_shape(array, (*array.shape[:-1], (width + 7) // 8))
     shape = tuple(_announce(federation, () if array is None else array.shape[:-1], owner))
     arguments = None if array is None else array.ctypes.data, math.prod(shape), _whole(width)
@@ -539,6 +388,6 @@ def concatenate(parts: Sequence[Operand], axis: int = 0) -> Share:
     shares = [part if part.dtype is dtype else part.astype(dtype) for part in shares]
     starts = np.cumsum([0, *(part.size for part in shares)])
     order = np.concatenate([part._positions() + starts[i] for i, part in enumerate(shares)], axis)
-    vector = _make(_concatenate, len(shares), _handles(shares))
+    vector = _make(_concatenate, len(shares), _handles([part._vector for part in shares]))
     whole = shares[0]._like(vector, (order.size,))
     return whole.reshape(order.shape) if axis == 0 else whole[order]

@@ -40,6 +40,9 @@ with Context(WORLD, degree=4096, plain_modulus=65537) as owner:
 
     for error, words, mistake in (
         (TypeError, "not float64", lambda: a * first(0.5)),
+        (TypeError, "masked", lambda: owner.encrypt(first(np.ma.masked_equal([1, -9], -9)))),
+        (TypeError, "masked", lambda: a * first(np.ma.masked_equal(-9, -9))),
+        (TypeError, "masked", lambda: first(np.ma.masked_equal([1, 1, -9], -9)) @ a),
         (OverflowError, "largest", lambda: owner.encrypt(first([2**64 - 1]))),
         (ValueError, "needs 3 columns", lambda: first([[1, 2]]) @ a),
         (MPI.Exception, "equally long", lambda: a + total),

@@ -56,6 +56,7 @@ with empich.Federation(MPI.COMM_WORLD, Path(sys.argv[1]), sys.argv[2], timeout=1
 
     raises(TypeError, "float16", reduce, np.zeros(1, np.float16))
     raises(TypeError, "masked", reduce, np.ma.masked_equal([1, -999], -999))
+    raises(TypeError, "masked", reduce, [np.ma.masked_equal([1, -999], -999)])
     raises(ValueError, "shape (3, 4)", reduce, grid, out=np.zeros(12, np.int64))
     raises(ValueError, "C-contiguous", reduce, grid, out=layouts[1])
     raises(MPI.Exception, "outside the bound", reduce, [101.0 * federation.party])

@@ -71,13 +71,16 @@ def numbers():
 
 
 def mistakes():
-    x = secret(np.arange(6))
+    x, masked = secret(np.arange(6)), np.ma.masked_equal(np.arange(6, dtype=np.uint8), 3)
     for error, text, mistake in (
         (TypeError, "cannot steer", lambda: bool(x < 3)),
         (TypeError, "cannot read", lambda: np.asarray(x)),
         (TypeError, "booleans", lambda: x & x),
         (TypeError, "uint64", lambda: x + np.uint64(1)),
         (TypeError, "complex", lambda: x + 1j),
+        (TypeError, "masked", lambda: x + masked),
+        (TypeError, "masked", lambda: masked - x * 0.5),
+        (TypeError, "masked", lambda: empich.constant(federation, [masked, masked])),
         (ValueError, "broadcast", lambda: x + x[:4]),
         (ValueError, "matrix product", lambda: x @ x[:4]),
         (IndexError, "out of", lambda: x[6]),
@@ -90,7 +93,12 @@ def mistakes():
     ):
         with pytest.raises(error, match=text):
             mistake()
-    expect(x, np.arange(6))
+    if COMM.rank == 0:
+        with pytest.raises(TypeError, match="masked"):
+            empich.share(federation, masked, federation.party)
+        with pytest.raises(TypeError, match="masked"):
+            empich.share_bits(federation, masked, federation.party, 48)
+    expect(x + np.ma.masked_equal(np.arange(6), -1), 2 * np.arange(6))
 
 
 def load(text):
