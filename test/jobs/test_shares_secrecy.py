@@ -151,6 +151,17 @@ def test_no_randomness_repeats_across_operations_ranks_or_runs():
     assert repeats(watch((1, 1, 1), "no_progress=1"))
 
 
+def test_parties_that_differ_in_a_call_have_no_mask_in_common():
+    """Messages leave before the difference is found, and one could take the mask off another."""
+
+    def start(count, party, operation):
+        return int(watch((1, 1, 1), count=count)[party][0][operation, "block"][0][0])
+
+    for operation in "input", "multiply", "less", "maximum":
+        assert start(1, 0, operation) == start(1, 2, operation)
+        assert abs(start(1, 0, operation) - start(2000, 2, operation)) > 2**20
+
+
 def sent(view, operation):
     return int(view[operation, "sent"][0][0])
 

@@ -1,13 +1,13 @@
 #include "private/shares/link.h"
 
-#include <string.h>
-
 #include "private/shares/store.h"
 
 void em_trio_start_call(em_trio *trio)
 {
     trio->is_calling = true;
-    memset(trio->blocks_drawn, 0, (size_t)trio->federation->parties * sizeof *trio->blocks_drawn);
+    /* Parties that have strayed into different calls must not use one mask in two ways. */
+    for (int party = 0; party < trio->federation->parties; party++)
+        trio->next_block[party] = em_call_first_block(trio->federation);
 }
 
 /* The key is the lane's own, the stream is the call's own, and the position only grows. */
@@ -15,8 +15,8 @@ void em_trio_draw_with(em_trio *trio, int party, uint64_t *words, size_t count)
 {
     size_t bytes = count * sizeof *words;
     em_keystream_read(em_call_key(trio->federation, party), em_call_stream(trio->federation),
-                      trio->blocks_drawn[party], words, bytes);
-    trio->blocks_drawn[party] += (bytes + EM_KEYSTREAM_BLOCK_BYTES - 1) / EM_KEYSTREAM_BLOCK_BYTES;
+                      trio->next_block[party], words, bytes);
+    trio->next_block[party] += (bytes + EM_KEYSTREAM_BLOCK_BYTES - 1) / EM_KEYSTREAM_BLOCK_BYTES;
 }
 
 void em_trio_lack_memory(em_trio *trio)

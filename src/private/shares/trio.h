@@ -36,7 +36,7 @@ typedef struct em_trio {
 
     bool is_calling;   /* between em_trio_start_call and the call's end */
     bool lacks_memory; /* in this operation */
-    uint64_t blocks_drawn[EM_PARTIES_MAX];
+    uint64_t next_block[EM_PARTIES_MAX];
 
     /* Any step may use these within a turn. */
     _Alignas(64) uint64_t message[EM_TRIO_WORDS], spare[2][EM_TRIO_WORDS];

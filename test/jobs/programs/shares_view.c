@@ -44,6 +44,7 @@ void __wrap_em_keystream_read(const em_keystream *key, uint64_t stream, uint64_t
     if (omits_masks)
         memset(out, 0, size);
     note("drew", out, size);
+    note("block", &block, sizeof block);
 }
 
 void __real_em_add_zero_shares(em_trio *trio, em_ring ring, uint64_t *terms, size_t count);
