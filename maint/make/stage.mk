@@ -60,8 +60,10 @@ stage/lib/libmpicxx.so.$(abi): $(guard) mpich/compiled | $(libmpi)
 	$(call link_library,$(CXX)) $(call whole,@mpich/link/libmpicxx.list) $(guard) $(libmpi)
 
 # The guard is there because a party's own ranks exchange their data through libmpi.
-$(libempich): $(call private_objects,plain) obj/plain/core.a $(private_boringssl) $(guard) $(libcrypto) | $(libmpi)
-	$(call link_library,$(CC)) $(hide_boringssl) $(filter-out $(libcrypto),$^) $(libmpi) $(private_libs) $(core_libs)
+$(libempich): $(call private_objects,plain) obj/plain/core.a $(private_boringssl) $(guard) $(libcrypto) \
+		$(srcdir)/src/private/exports.map | $(libmpi)
+	$(call link_library,$(CC)) $(hide_boringssl) -Wl,--version-script=$(filter %.map,$^) \
+	    $(filter-out $(libcrypto) %.map,$^) $(libmpi) $(private_libs) $(core_libs)
 
 $(private_headers): stage/%: $(srcdir)/src/private/%
 	$(copy)

@@ -107,3 +107,9 @@ def test_a_build_without_ipsec_mb_talks_to_one_with_it(cluster):
     assert "provider=BoringSSL\n" in mixed("encryption_info", "stage-portable", "stage")
     assert f"provider={best}\n" in mixed("encryption_info", "stage", "stage-portable")
     assert mixed("pt2pt", "stage", "stage-portable") == "done\n"
+
+
+def test_libempich_exports_what_its_headers_declare_and_no_more():
+    headers = "".join(path.read_text() for path in (STAGE / "include/empich").glob("*.h"))
+    declared = set(re.findall(r"^int (EMPICH_\w+)\(", headers, re.MULTILINE))
+    assert symbols(STAGE / "lib/libempich.so", "--dynamic", "--defined-only") == declared

@@ -2,33 +2,16 @@
 
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/mman.h>
 
 #include "crypto/secret.h"
 #include "private/bfv/ring/modular.h"
+#include "private/bfv/scheme/routes.h"
 #include "private/bfv/scheme/state.h"
 
 #define KERNELS_VARIABLE "EMPICH_BFV_KERNELS"
-#define LINE_WORDS 8
-#define HUGE_PAGE_BYTES ((size_t)2 << 20)
 #define OWN_PRIME_BITS 49 /* the largest at which sums in doubles take the most terms */
 
 _Static_assert(EM_BFV_MAX_PRIMES <= EM_MAX_BASE, "a conversion must hold all primes");
-
-uint64_t *em_bfv_allocate(size_t words)
-{
-    void *memory;
-    size_t bytes = words * sizeof(uint64_t);
-    bool large = bytes >= 2 * HUGE_PAGE_BYTES;
-    if (words > SIZE_MAX / sizeof(uint64_t) ||
-        posix_memalign(&memory, large ? HUGE_PAGE_BYTES : LINE_WORDS * sizeof(uint64_t),
-                       bytes ? bytes : 1) != 0)
-        return NULL;
-    /* Many rows are read side by side, each on pages of its own. It is only advice. */
-    if (large)
-        madvise(memory, bytes, MADV_HUGEPAGE);
-    return memory;
-}
 
 static const em_back_end *choose_back_end(em_error *error)
 {
@@ -90,13 +73,13 @@ static bool reserve_memory(em_bfv *bfv)
                  {&bfv->digits, k * n},
                  {&bfv->rows, (k + EM_BFV_SPARE_ROWS) * n}};
     /* A line between areas keeps empty ones apart: MPI refuses one address as both buffers. */
-    size_t count = sizeof areas / sizeof *areas, words = count * LINE_WORDS;
+    size_t count = sizeof areas / sizeof *areas, words = count * EM_LINE_WORDS;
     for (size_t i = 0; i < count; i++)
         words += areas[i].words;
     uint64_t *next = em_bfv_allocate(words);
     if (!next)
         return false;
-    for (size_t i = 0; i < count; next += areas[i++].words + LINE_WORDS)
+    for (size_t i = 0; i < count; next += areas[i++].words + EM_LINE_WORDS)
         *areas[i].start = next;
 
     if (!(bfv->secret_tile = em_secret_alloc(secret_bytes(bfv))))
@@ -146,7 +129,8 @@ em_bfv *em_bfv_create(const em_bfv_parameters *parameters, const em_bfv_team *te
         bfv->n = parameters->degree;
         bfv->k = em_bfv_data_primes(parameters);
         bfv->product_rows = list_product_primes(parameters, product_primes);
-        if (em_repartition_init(&bfv->repartition, team, bfv->n, EM_BFV_FACTORS, bfv->k) &&
+        if (em_repartition_init(&bfv->repartition, team, em_route_for(team), bfv->n, EM_BFV_FACTORS,
+                                bfv->k) &&
             reserve_memory(bfv)) {
             plan(bfv, product_primes);
             return bfv;

@@ -5,6 +5,7 @@
 
 #include "private/bfv/scheme/parameters.h"
 #include "private/bfv/scheme/partition.h"
+#include "private/bfv/scheme/words.h"
 
 typedef struct em_bfv em_bfv;
 
@@ -19,9 +20,5 @@ void em_bfv_destroy(em_bfv *bfv);
 /* The name of the kernels in use: "portable", "avx2" or "avx512". The environment variable
  * EMPICH_BFV_KERNELS can name slower ones than the processor allows. All give the same bits. */
 const char *em_bfv_kernels_name(const em_bfv *bfv);
-
-/* Words at the alignment that is fastest, though any array of words works. Release them with
- * free(). Returns NULL only if there is no memory. */
-uint64_t *em_bfv_allocate(size_t words);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "private/bfv/scheme/context.h"
+#include "private/bfv/scheme/words.h"
 
 /* How much of one matrix a rank gets in a band. More saves messages, and less stays in the cache.
  */
@@ -23,8 +23,8 @@ static bool make_boxes(em_repartition *repartition, size_t pieces)
     return true;
 }
 
-bool em_repartition_init(em_repartition *repartition, const em_bfv_team *team, size_t degree,
-                         size_t matrices, size_t rows)
+bool em_repartition_init(em_repartition *repartition, const em_bfv_team *team,
+                         const em_route *route, size_t degree, size_t matrices, size_t rows)
 {
     em_bfv_team alone = {.place = {0, 1}};
     team = team ? team : &alone;
@@ -32,14 +32,13 @@ bool em_repartition_init(em_repartition *repartition, const em_bfv_team *team, s
     int *numbers = calloc(4 * ranks, sizeof *numbers);
     if (!numbers)
         return false;
-    *repartition =
-        (em_repartition){.route = team->spans_hosts ? &em_route_packed : &em_route_direct,
-                         .team = *team,
-                         .degree = degree,
-                         .columns = em_bfv_columns_of(degree, team->place),
-                         .band_rows = rounds * ranks,
-                         .sent = {numbers, numbers + ranks},
-                         .received = {numbers + 2 * ranks, numbers + 3 * ranks}};
+    *repartition = (em_repartition){.route = route,
+                                    .team = *team,
+                                    .degree = degree,
+                                    .columns = em_bfv_columns_of(degree, team->place),
+                                    .band_rows = rounds * ranks,
+                                    .sent = {numbers, numbers + ranks},
+                                    .received = {numbers + 2 * ranks, numbers + 3 * ranks}};
     return !team->spans_hosts ||
            make_boxes(repartition, matrices * rounds > rows ? matrices * rounds : rows);
 }

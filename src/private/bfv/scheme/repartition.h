@@ -56,13 +56,11 @@ struct em_route {
                              em_band all, size_t takers);
 };
 
-/* For one host, where copying is the cost, and for several, where messages and bytes are. */
-extern const em_route em_route_direct, em_route_packed;
-
 /* Returns false if there is no memory. `team` may be NULL. A band may have up to `matrices`
  * matrices, and one that is shared up to `rows` rows. */
 EM_MUST_CHECK bool em_repartition_init(em_repartition *repartition, const em_bfv_team *team,
-                                       size_t degree, size_t matrices, size_t rows);
+                                       const em_route *route, size_t degree, size_t matrices,
+                                       size_t rows);
 void em_repartition_release(em_repartition *repartition);
 
 /* Where to make a row of `result`. `buffer` has room for one. */
