@@ -27,13 +27,14 @@ int em_net_open_to_other_jobs(em_net *net, const em_job_identity *own, em_addres
 void em_net_add_job(em_net *net, int job, const em_job_identity *identity)
 {
     em_service_lock(net);
-    if (job >= net->job_count) {
-        em_known_job *jobs = realloc(net->jobs, ((size_t)job + 1) * sizeof *jobs);
+    if (net->job_count == 1) { /* Numbers are used in turn, so all get their room at once. */
+        em_known_job *jobs = realloc(net->jobs, EM_JOBS_MAX * sizeof *jobs);
         if (!jobs)
             em_net_fail_for_memory(net);
-        for (net->jobs = jobs; net->job_count <= job; net->job_count++)
-            jobs[net->job_count] = (em_known_job){0};
+        net->jobs = jobs;
     }
+    for (; net->job_count <= job; net->job_count++)
+        net->jobs[net->job_count] = (em_known_job){0};
     net->jobs[job] = (em_known_job){.config.size = identity->size,
                                     .peers = calloc((size_t)identity->size, sizeof(em_peer *)),
                                     .identity = *identity};

@@ -8,12 +8,15 @@
 
 #include "net/config.h"
 
+/* This process's own included. */
+#define EM_JOBS_MAX 4096
+
 /* Call it once, before the functions below. Gives the address at which other jobs reach this rank.
  */
 EM_MUST_CHECK int em_net_open_to_other_jobs(em_net *net, const em_job_identity *own,
                                             em_address *address, em_error *error);
 
-/* `job` is any number above 0 that no other has now. */
+/* `job` is any number above 0 and below EM_JOBS_MAX that no other has now. */
 void em_net_add_job(em_net *net, int job, const em_job_identity *identity);
 
 /* `entry` is as location.h writes it. A peer may be introduced again. */

@@ -5,7 +5,7 @@ import re
 import sys
 
 import pytest
-from harness import ROOT, Cluster, finish, program
+from harness import ROOT, STOCK, Cluster, finish, program
 from launching import (
     KEY_FILE,
     MPIEXEC,
@@ -45,6 +45,8 @@ PartitionName=all Nodes=ALL Default=YES
 MUNGED = "--force --socket=/run/munge.socket --key-file=/run/munge.key --pid-file=/run/munge.pid"
 MUNGED += " --seed-file=/run/munge.seed --log-file=/run/munge.log"
 ALLOCATION = ["salloc", "-Q", "-N2", "-n4"]
+SECRETS = [b"swordfish", b"barracuda"]  # an argument and a variable
+WITH_SECRET = ["sh", "-c", 'SECRET=barra"$0" exec "$@"', "cuda"]
 LAUNCHERS = {
     "pmi2": ["srun", "--mpi=pmi2", "-N2", "-n4"],
     "pmix": ["srun", "--mpi=pmix", "-N2", "-n4"],
@@ -212,9 +214,20 @@ def test_an_unknown_name_is_an_error(slurm):
 def test_ranks_spawn_in_a_full_allocation(slurm, launcher):
     full = ["salloc", "-Q", "-N2", "-n8"]
     own = [MPIEXEC, "-iface", "br0"] if launcher == "mpiexec" else LAUNCHERS[launcher][:2]
+    # The secret goes to what starts the children: our mpiexec, or else the root.
+    start = [*WITH_SECRET, *own] if launcher == "mpiexec" else [*own, *WITH_SECRET]
     with slurm.wiretap() as tap:
-        job = slurm.run([*full, *own, program("spawning"), "secret", "host1,host2"])
-    assert job.text == "heard\n" * 2 and b"swordfish" not in tap.bytes
+        job = slurm.run([*full, *start, program("spawning"), "secret", "host1,host2"])
+    assert job.text == "heard\n" * 2
+    assert [word for word in SECRETS if word in tap.bytes] == []
+
+
+def test_the_wiretap_reads_the_secrets_of_a_plaintext_launch(slurm):
+    """The control for the test above. Stock Hydra starts spawned ranks as it does these."""
+    stock = f"{STOCK}/bin/mpiexec -iface br0 true sword$0"
+    with slurm.wiretap() as tap:
+        slurm.run([*ALLOCATION, *WITH_SECRET, "sh", "-c", stock, "fish"])
+    assert [word for word in SECRETS if word in tap.bytes] == SECRETS
 
 
 def test_one_users_jobs_connect_with_no_key_file(slurm):

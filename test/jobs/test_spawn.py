@@ -10,7 +10,7 @@ import tarfile
 import pytest
 from exchanging import call
 from harness import STAGE, STOCK, WIRES, finish, program
-from launching import KEY_FILE, MPIEXEC, eventually, keygen, pids, script
+from launching import KEY_FILE, MPIEXEC, REPORT, eventually, keygen, pids, script
 from merging import PROGRAMS, on
 
 OURS = {"LD_LIBRARY_PATH": STAGE / "lib"}
@@ -73,6 +73,16 @@ def test_a_family_shares_names_and_needs_no_key_file(cluster, wire, launcher):
     assert re.fullmatch(r"MPI_ERR_NAME .*'a service = 1' is not published.*\n", job.text)
 
 
+def test_a_kept_group_is_no_later_jobs(cluster):
+    assert cluster.run(on("host1", *spawning("kept-group"))).text == "compared\n" * 2
+
+
+def test_children_use_an_algorithm_that_was_set_through_mpi_t(cluster):
+    job = cluster.run(on("host1:2", *spawning("algorithm", "sl-a")), env=REPORT)
+    assert "allreduce calls: sl-a 1" in job.errors, job.errors
+    assert len(re.findall("concealed_sent [1-9]", job.errors)) == 2, job.errors
+
+
 def test_finalize_finishes_freed_sends(cluster, wire):
     assert cluster.run(on("host1", *spawning("unfinished")), env=wire).text == ""
 
@@ -110,6 +120,14 @@ def test_a_failure_ends_the_jobs_that_are_connected(cluster, wire, victim):
     job = cluster.run(command, env=wire, check=False)
     assert job.status != 0 and "survived" not in job.output
     assert re.search(r"lost its connection to rank \d of another job on host", job.errors), job.text
+
+
+@pytest.mark.parametrize("kind", ["inter", "merged"])
+def test_a_failure_reaches_ranks_that_outlast_the_roots_disconnect(cluster, wire, kind):
+    job = cluster.run(on("host1:2", *spawning("outlast", kind)), env=wire, check=False)
+    assert job.status != 0 and "lost its connection to rank 1 of another job" in job.errors, (
+        job.text
+    )
 
 
 @pytest.mark.parametrize("end", ["INT", "KILL", "timeout"])

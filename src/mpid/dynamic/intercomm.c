@@ -4,6 +4,7 @@
 #include "mpid/dynamic/cards.h"
 #include "mpid/dynamic/hooks.h"
 #include "mpid/dynamic/other_jobs.h"
+#include "mpid/dynamic/subsets.h"
 
 #define ERROR_TEXT_BYTES 256
 
@@ -153,9 +154,7 @@ static int make(introduction *it, uint64_t *others, MPIR_Comm **made)
     if ((mpi_errno = build(it, others, context, made)) || it->comm->rank != it->leader)
         return mpi_errno;
     /* A job learns of the other's failure only through a connection, so the leaders open one. */
-    int other = it->told.context.leader;
-    return MPIC_Sendrecv(NULL, 0, MPI_BYTE, other, MPIR_BARRIER_TAG, NULL, 0, MPI_BYTE, other,
-                         MPIR_BARRIER_TAG, *made, MPI_STATUS_IGNORE, EM_ERROR_FLAG_NONE);
+    return em_open_connection(*made, it->told.context.leader);
 }
 
 int em_introduce(MPIR_Comm *comm, int leader, em_bridge *bridge, MPIR_Comm **made)

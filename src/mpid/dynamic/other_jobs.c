@@ -7,9 +7,6 @@
 #include "mpid/dynamic/patience.h"
 #include "mpid/sealed/progress.h"
 
-/* This process's own included. */
-#define JOBS_MAX 4096
-
 typedef struct {
     em_job_identity identity; /* its key is from em_secret_alloc */
     int first_node, nodes;    /* MPICH's ids for its nodes, which no other job has here */
@@ -18,18 +15,26 @@ typedef struct {
 } other_job;
 
 /* By number. The transport's lock guards them. */
-static other_job *jobs[JOBS_MAX];
+static other_job *jobs[EM_JOBS_MAX];
 static atomic_int job_count;
 static int highest, known_ranks;
+
+/* The last job that had each number. A program's groups may still name it. */
+static uint8_t last_tags[EM_JOBS_MAX][EM_JOB_TAG_BYTES];
 
 /* MPICH would move the array as it grows, while other threads read it with no lock. */
 void em_other_jobs_start(void)
 {
     MPIDIU_avt_manager *tables = &MPIDI_global.avt_mgr;
-    tables->max_n_avts = JOBS_MAX;
-    tables->av_tables = MPL_realloc(tables->av_tables, JOBS_MAX * sizeof(void *), MPL_MEM_ADDRESS);
+    tables->max_n_avts = EM_JOBS_MAX;
+    tables->av_tables =
+        MPL_realloc(tables->av_tables, EM_JOBS_MAX * sizeof(void *), MPL_MEM_ADDRESS);
     if (!tables->av_tables)
         em_out_of_memory();
+    while (tables->n_avts < EM_JOBS_MAX) {
+        tables->av_tables[tables->n_avts++] = NULL;
+        tables->n_free++;
+    }
     em_progress_set_pace(false);
 }
 
@@ -68,12 +73,39 @@ static int find_free_nodes(int count)
     return first;
 }
 
+/* MPICH tells nobody which groups exist. So a job that returns gets its old number, and a new one
+ * gets the next in turn, not that of the job that has just left. */
+static int choose_number(const uint8_t tag[EM_JOB_TAG_BYTES])
+{
+    static int turn;
+    for (int job = 1; job <= highest; job++) {
+        if (memcmp(tag, last_tags[job], EM_JOB_TAG_BYTES) == 0)
+            return job;
+    }
+    do
+        turn = turn % (EM_JOBS_MAX - 1) + 1;
+    while (jobs[turn]);
+    memcpy(last_tags[turn], tag, EM_JOB_TAG_BYTES);
+    return turn;
+}
+
+/* MPICH puts a new table in the first free place. */
+static void add_addresses(int job, int size)
+{
+    int first_free;
+    MPIDIU_new_avt(size, &first_free);
+    MPIDI_av_table_t **tables = MPIDI_global.avt_mgr.av_tables, *added = tables[first_free];
+    tables[first_free] = NULL;
+    tables[job] = added;
+    MPIDIU_avt_add_ref(job);
+}
+
 static int add_job(const em_card *card, const uint8_t *key)
 {
-    if (job_count == JOBS_MAX - 1)
+    if (job_count == EM_JOBS_MAX - 1)
         em_abort("rank %d is connected to %d other jobs, which is the limit. Call "
                  "MPI_Comm_disconnect on the communicators that are done with.",
-                 MPIR_Process.rank, JOBS_MAX - 1);
+                 MPIR_Process.rank, EM_JOBS_MAX - 1);
     other_job *added = em_alloc(sizeof *added);
     uint8_t *kept = em_secret_alloc(EM_KEY_BYTES);
     if (!kept)
@@ -83,9 +115,8 @@ static int add_job(const em_card *card, const uint8_t *key)
                     .first_node = find_free_nodes(card->job_nodes),
                     .nodes = card->job_nodes};
     memcpy(added->identity.tag, card->tag, EM_JOB_TAG_BYTES);
-    int job;
-    MPIDIU_new_avt(card->job_size, &job);
-    MPIDIU_avt_add_ref(job);
+    int job = choose_number(card->tag);
+    add_addresses(job, card->job_size);
     jobs[job] = added;
     highest = MPL_MAX(highest, job);
     job_count++;
@@ -112,6 +143,11 @@ em_peer_id em_hold_process(const em_card *card, const uint8_t *job_key, const ch
 void em_release_job(int job)
 {
     MPIDIU_avt_release_ref(job);
+}
+
+bool em_knows_other_jobs(void)
+{
+    return job_count > 0;
 }
 
 bool em_spans_jobs(MPIR_Comm *comm)

@@ -35,6 +35,8 @@ void em_release_job(int job);
 /* Marks the communicator's other jobs, and returns false if it has none. */
 bool em_note_disconnect(MPIR_Comm *comm);
 
+bool em_knows_other_jobs(void);
+
 /* True if an intracommunicator has a rank of another job. */
 bool em_spans_jobs(MPIR_Comm *comm);
 

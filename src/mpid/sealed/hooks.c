@@ -1,7 +1,8 @@
 /* The rest of ch4's netmod interface. The netmod keeps no state in the objects that these calls
- * concern, so each call does nothing or passes to MPICH's active-message code. Those for dynamic
- * processes are never reached, as mpid/dynamic takes over above them. */
+ * concern, so each call does nothing or passes to mpid/dynamic or MPICH's active-message code.
+ * Those for dynamic processes are never reached, as mpid/dynamic takes over above them. */
 #include "job/mpich.h"
+#include "mpid/dynamic/subsets.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters,readability-inconsistent-declaration-parameter-name) */
@@ -19,8 +20,8 @@
 NOTHING(init_world, (void))
 NOTHING(post_init, (void))
 NOTHING(comm_set_hints, (MPIR_Comm *comm_ptr, MPIR_Info *info))
-NOTHING(mpi_comm_commit_pre_hook, (MPIR_Comm *comm))
-NOTHING(mpi_comm_commit_post_hook, (MPIR_Comm *comm))
+DEFINE(mpi_comm_commit_pre_hook, (MPIR_Comm *comm), em_note_subset(comm))
+DEFINE(mpi_comm_commit_post_hook, (MPIR_Comm *comm), em_connect_subset(comm))
 NOTHING(mpi_comm_free_hook, (MPIR_Comm *comm))
 NOTHING(mpi_win_create_hook, (MPIR_Win *win))
 NOTHING(mpi_win_allocate_hook, (MPIR_Win *win))

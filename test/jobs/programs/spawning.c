@@ -96,6 +96,11 @@ static void pair_off(MPI_Comm all, int side, int other_leader)
     MPI_Intercomm_create(own, 0, all, other_leader, 7, &other);
     talk(other);
     MPI_Comm_free(&other);
+    MPI_Request request;
+    MPI_Comm_idup(own, &other, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    check_sum(other);
+    MPI_Comm_free(&other);
     MPI_Comm_free(&own);
 }
 
@@ -170,6 +175,54 @@ static void names(void)
     EXPECT(show_error(MPI_Lookup_name("a service = 1", MPI_INFO_NULL, port)));
 }
 
+/* Compares the remote group with `kept`, and disconnects. */
+static void expect_same(MPI_Group kept, MPI_Comm other, bool is_same)
+{
+    MPI_Group group;
+    int likeness, rank;
+    MPI_Comm_remote_group(other, &group);
+    MPI_Group_compare(kept, group, &likeness);
+    MPI_Group_translate_ranks(kept, 1, (int[]){0}, group, &rank);
+    EXPECT(likeness == (is_same ? MPI_IDENT : MPI_UNEQUAL));
+    EXPECT(rank == (is_same ? 0 : MPI_UNDEFINED));
+    MPI_Group_free(&group);
+    MPI_Comm_disconnect(&other);
+}
+
+/* A group outlives its disconnect. A second job comes and goes, and then the first returns. */
+static void kept_group(void)
+{
+    MPI_Group kept;
+    MPI_Comm other = meet("host2", 1);
+    MPI_Comm_remote_group(other, &kept);
+    MPI_Comm_disconnect(&other);
+    if (words[2])
+        return;
+    if (parent == MPI_COMM_NULL) {
+        char *second[] = {words[0], words[1], "second", NULL};
+        expect_same(kept, spawn_on("host2", 1, WORLD, second), false);
+        accept_by_file("port", MPI_INFO_NULL, &other);
+    } else {
+        connect_by_file("port", MPI_INFO_NULL, &other);
+    }
+    expect_same(kept, other, true);
+    printf("compared\n");
+}
+
+/* Usage: algorithm NAME. Only the parents choose it. */
+static void algorithm(void)
+{
+    if (parent == MPI_COMM_NULL) {
+        MPI_T_cvar_handle handle;
+        int index;
+        MPI_T_init_thread(MPI_THREAD_SINGLE, &(int){0});
+        MPI_T_cvar_get_index("MPIR_CVAR_ENCRYPT_ALLREDUCE", &index);
+        MPI_T_cvar_handle_alloc(index, NULL, &handle, &(int){0});
+        EXPECT(MPI_T_cvar_write(handle, words[2]) == MPI_SUCCESS);
+    }
+    merge(meet("host2", 2), parent != MPI_COMM_NULL);
+}
+
 /* Usage: fail parent|child connected|disconnected FILE. The other lives until FILE exists. */
 static void fail(void)
 {
@@ -192,12 +245,29 @@ static void fail(void)
     printf("survived\n");
 }
 
+/* Usage: outlast inter|merged. Only the jobs' last ranks keep a communicator, and one fails. */
+static void outlast(void)
+{
+    bool is_child = parent != MPI_COMM_NULL, is_merged = strcmp(words[2], "merged") == 0;
+    MPI_Comm other = meet("host2", 2), kept;
+    MPI_Comm whole = is_merged ? merge(other, is_child) : other;
+    MPI_Comm_split(whole, own_rank_in(WORLD) == 1 ? 0 : MPI_UNDEFINED, 0, &kept);
+    if (is_merged)
+        MPI_Comm_disconnect(&whole);
+    MPI_Comm_disconnect(&other);
+    MPI_Barrier(WORLD);
+    if (kept != MPI_COMM_NULL && is_child)
+        raise(SIGKILL);
+    if (kept != MPI_COMM_NULL)
+        MPI_Recv(NULL, 0, MPI_BYTE, is_merged, 0, kept, MPI_STATUS_IGNORE);
+}
+
 static void talk_once(void)
 {
     talk(meet(words[2], 2));
 }
 
-/* The children get an argument that no launcher has carried. */
+/* The children get an argument that no launcher has carried, and the variable SECRET. */
 static void secret(void)
 {
     char word[] = "swordfish";
@@ -206,6 +276,7 @@ static void secret(void)
         return;
     }
     EXPECT(strcmp(words[2], word) == 0);
+    EXPECT(strcmp(getenv("SECRET") ?: "", "barracuda") == 0);
     talk(parent);
     printf("heard\n");
 }
@@ -325,10 +396,13 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"places", places},     {"relatives", relatives}, {"names", names},
-                  {"fail", fail},         {"talk", talk_once},      {"unfinished", unfinished},
-                  {"mistakes", mistakes}, {"repeat", repeat},       {"threads", threads},
-                  {"linger", linger},     {"secret", secret}};
+    } scenes[] = {{"places", places},         {"relatives", relatives},
+                  {"names", names},           {"fail", fail},
+                  {"talk", talk_once},        {"unfinished", unfinished},
+                  {"mistakes", mistakes},     {"repeat", repeat},
+                  {"threads", threads},       {"linger", linger},
+                  {"secret", secret},         {"outlast", outlast},
+                  {"kept-group", kept_group}, {"algorithm", algorithm}};
     static char buffer[BUFSIZ];
     words = argv;
     MPI_Init_thread(&argc, &argv,
