@@ -85,9 +85,9 @@ static void find_least(em_trio *trio, uint8_t *keys, em_shape shape)
 {
     em_share *vectors[EM_PARTIES_MAX + 1] = {0};
     int made = 0;
-    while (made <= trio->federation->parties && (vectors[made] = em_share_create(trio, shape)))
-        made++;
-    if (made > trio->federation->parties)
+    while ((vectors[made] = em_share_create(trio, shape)) && ++made <= trio->federation->parties)
+        continue;
+    if (made > 0 && made > trio->federation->parties)
         hold_tournament(trio, vectors, keys);
     else
         em_trio_lack_memory(trio);

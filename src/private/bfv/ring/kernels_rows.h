@@ -147,7 +147,7 @@ KERNEL void unpack(uint64_t *row, const uint64_t *packed, int bits, size_t colum
             words x = load(in + j * LANES) >> used;
             if (used + bits > 64)
                 x |= load(in + EM_COLUMN_STEP + j * LANES) << (64 - used);
-            store(row + i + j * LANES, x & ((1ULL << bits) - 1));
+            store(row + i + j * LANES, x & (((uint64_t)1 << bits) - 1));
         }
     }
 }

@@ -11,7 +11,7 @@
 #define INLINE static inline __attribute__((always_inline)) TARGET
 
 /* A loop of a fixed length, whose arrays then live in registers. */
-#define EM_UNROLLED(i, count) _Pragma("GCC unroll 8") for (int i = 0; i < (count); i++)
+#define EM_UNROLLED(i, count) _Pragma("GCC unroll 8") for (int(i) = 0; (i) < (count); (i)++)
 
 #if LANES > 1
 typedef uint64_t words __attribute__((vector_size(8 * LANES)));

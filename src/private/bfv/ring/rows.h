@@ -18,9 +18,9 @@ const em_back_end *em_back_ends(size_t *count);
 
 typedef struct {
     uint64_t value;         /* from 2 to 2^60 - 1 */
-    int bits;               /* of the largest residue */
     em_residues best, wide; /* `wide` also takes inputs that are too large for `best` */
     em_roots roots;         /* filled by the first transform */
+    int bits;               /* of the largest residue */
     bool has_roots;
 } em_modulus;
 
