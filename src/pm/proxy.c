@@ -13,6 +13,7 @@
 #include "pm/uplink.h"
 
 #define OR_KEY_FILE ", or name a key file in " EM_KEY_FILE_SETTING
+#define SRUN_START_SECONDS 1
 
 static const char *const cures[] = {
     [EM_TRUST_LAUNCHER] = "Check that the launcher passes on standard output at once, and that "
@@ -37,8 +38,18 @@ static void check(int result, const em_error *error)
         em_give_up("on host %s: %s", host_name(), error->text);
 }
 
+/* srun ends the step as soon as one proxy fails. In the step's first moments, that can lose the
+ * proxy's message, or miss another proxy and wait out Slurm's KillWait. Nothing tells a task that
+ * srun is past them. */
+static void let_srun_finish_starting(void)
+{
+    if (secret_file < 0 && getenv("SLURM_STEP_ID"))
+        sleep(SRUN_START_SECONDS);
+}
+
 void em_proxy_prepare(const char *text)
 {
+    (void)atexit(let_srun_finish_starting);
     if (!text || !em_ticket_parse(&ticket, text))
         em_give_up("the proxy on host %s was started by an mpiexec of another kind or version. "
                    "Install the same Encrypted MPICH at the same path on every host",

@@ -111,6 +111,12 @@ def test_only_this_users_credential_for_this_job_counts(slurm, place):
         expect_refusal(forged(slurm, place, fault), "authentication failed", cause)
 
 
+@pytest.mark.full
+def test_a_proxy_that_fails_at_once_always_gives_its_reason(slurm):
+    for _ in range(100):
+        expect_refusal(forged(slurm, "ticket", "altered"), "MUNGE refused")
+
+
 def test_a_credential_is_encrypted_for_its_user_and_may_be_late(slurm):
     expect_sums(forged(slurm, "ticket", "expired"), 4)
     expect_sums(forged(slurm, "ticket", "reissued"), 4)
