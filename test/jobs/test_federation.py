@@ -135,6 +135,20 @@ def test_a_party_cannot_make_different_offers(trio):
     assert_every_rank_names(finish_all(started), [1, 2, 1], "both called EMPICH_Federation_join")
 
 
+def test_a_party_cannot_cancel_another_s_outliers(trio):
+    """Bob has not summed his ranks' values, so he would send whatever his buffer held."""
+    started = [trio.start(party, "federation", "outlier") for party in (0, 1)]
+    started.append(trio.start(2, shimmed(), "outlier", env={"OUTLIERS": -1}))
+    assert_every_rank_names(finish_all(started), [1, 2, 1], "false count")
+
+
+def test_a_party_that_does_not_read_fills_no_queue(trio):
+    started = [trio.start(party, shimmed(), "large", env={"LINKS": "watched"}) for party in (0, 1)]
+    started.append(trio.start(2, shimmed(), "large", env={"LINKS": "deaf"}))
+    jobs = finish_all(started, check=False)
+    assert_every_rank_names(jobs[:2], [1, 2], "link to party 'carol' was lost")
+
+
 @pytest.mark.parametrize("scale", SCALES)
 def test_fuzzed_frames(tmp_path, scale):
     good = b"\0\0\0\0\1\0\0\0"

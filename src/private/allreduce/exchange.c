@@ -14,6 +14,9 @@
 /* The rounds between sending a piece and waiting for the like, which cover the links' delay. */
 #define LAG 8
 
+/* Twice what can be under way to a party that reads. Waiting below that could deadlock. */
+#define MOST_QUEUED_BYTES ((size_t)8 * LAG * PIECE_BYTES)
+
 typedef struct {
     em_federation *federation;
     const em_encoding *encoding;
@@ -88,9 +91,15 @@ static uint64_t exchange_short(const reduction *self, size_t count, uint64_t out
     for (int step = 1; step < federation->parties; step++) {
         if (!em_call_receive(federation, earlier_party(federation, step), (char *)&other + skipped,
                              size))
-            return 0;
+            return outliers;
         total.outliers += other.outliers;
         encoding->add(total.words, other.words, total.words, bytes / encoding->step);
+    }
+    /* A party with outliers has no input ready, so it must not be talked into going on. */
+    if (total.outliers < outliers) {
+        em_call_fail(federation, MPI_ERR_OTHER,
+                     &(em_error){"another party sent a false count of values outside the bound"});
+        return outliers;
     }
     if (total.outliers == 0 && encoding->decode)
         encoding->decode(encoding, total.words, self->result, count);
@@ -182,6 +191,9 @@ static void exchange_long(const reduction *self)
     line.received = line.words + bytes;
     for (size_t step = 0; step < line.rounds + 2 * LAG && !em_call_has_failed(self->federation);
          step++) {
+        /* A step queues two pieces at most, and draining sooner only slows short sums. */
+        if (step * 2 * PIECE_BYTES > MOST_QUEUED_BYTES)
+            em_call_drain(self->federation, MOST_QUEUED_BYTES);
         if (step < line.rounds)
             scatter(&line, step);
         if (step >= LAG && step - LAG < line.rounds)

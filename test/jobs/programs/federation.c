@@ -190,6 +190,19 @@ static void add_constants(void)
     CHECK(REDUCE(numbers, totals, 1000, MPI_FLOAT, MPI_SUM) != MPI_SUCCESS);
 }
 
+static void add_one_outlier(void)
+{
+    EMPICH_Federation_set_bound(federation, 1);
+    reals[0] = party == 1 && rank == 0 ? NAN : 0;
+    report(REDUCE(MPI_IN_PLACE, reals, LONG_COUNT, MPI_DOUBLE, MPI_SUM));
+}
+
+static void add_64_mib(void)
+{
+    static int32_t zeroes[16 << 20];
+    report(REDUCE(MPI_IN_PLACE, zeroes, 16 << 20, MPI_INT, MPI_SUM));
+}
+
 static bool join(char **argv, MPI_Comm comm)
 {
     const char *keys[][2] = {{"BOUND", "bound"}, {"TIMEOUT", "timeout"}, {"LANES", "lanes"}};
@@ -270,6 +283,10 @@ static void run(char **argv)
         endure(argv[4], party % 2 == 0);
     } else if (strcmp(name, "crosswise") == 0) {
         wait_crosswise(argv);
+    } else if (strcmp(name, "outlier") == 0) {
+        add_one_outlier();
+    } else if (strcmp(name, "large") == 0) {
+        add_64_mib();
     } else if (strcmp(name, "slow") == 0) {
         be_slow();
     } else {

@@ -4,9 +4,13 @@
  *   MASKS=chain   mask only with the neighbours in the roster, as HEAR does
  *   MASKS=stale   use the same keystreams in every call
  *   MASKS=blind   use keystreams that do not depend on the terms
- *   KEYS=sought   say whether a lane's seed lies in shared memory; with KEYS=plain, send it as it
- * is OFFER=uneven  tell alice of one rank more than the others JUNK=KIND     spoil the 20th record
- * of data that this rank sends */
+ *   KEYS=sought   say whether a lane's seed lies in shared memory
+ *   KEYS=plain    the same, but send the seed as it is
+ *   OFFER=uneven  tell alice of one rank more than the others
+ *   JUNK=KIND     spoil the 20th record of data that this rank sends
+ *   OUTLIERS=-1   claim that many values outside the bound
+ *   LINKS=deaf    send without reading, and end once that has stalled for two seconds
+ *   LINKS=watched fail if a queue grows beyond 8 MiB */
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -28,6 +32,8 @@ WRAP(em_call_first_block);
 WRAP(em_ranks_pass_secret);
 WRAP(em_lane_send);
 WRAP(em_keystream_read);
+WRAP(em_count_outliers);
+WRAP(em_call_receive);
 
 enum { SEED = 2, SENT_TO_ALICE, MOST_CHANNELS = 64 };
 
@@ -155,6 +161,21 @@ uint64_t __wrap_em_call_first_block(const em_federation *federation)
                : __real_em_call_first_block(federation);
 }
 
+uint64_t __wrap_em_count_outliers(const em_encoding *encoding, const void *values, size_t count)
+{
+    return is_set("OUTLIERS", "-1") ? UINT64_MAX
+                                    : __real_em_count_outliers(encoding, values, count);
+}
+
+/* It still joins, which takes only short records. */
+bool __wrap_em_call_receive(em_federation *federation, int party, void *data, size_t size)
+{
+    if (!is_set("LINKS", "deaf") || size < 1024)
+        return __real_em_call_receive(federation, party, data, size);
+    alarm(2);
+    return true;
+}
+
 static void send_raw(em_channel *channel, const void *bytes, size_t size)
 {
     em_error error;
@@ -168,6 +189,7 @@ bool __wrap_em_channel_queue(em_channel *channel, em_record_kind kind, const voi
                              size_t size)
 {
     static int records;
+    CHECK(!is_set("LINKS", "watched") || em_channel_queued(channel) <= 8 << 20);
     if (kind != EM_RECORD_SEGMENT || ++records != 20 || !getenv("JUNK"))
         return __real_em_channel_queue(channel, kind, body, size);
     em_notice notice;
