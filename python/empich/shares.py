@@ -82,18 +82,16 @@ class Share(_Secret):
     def _operand(self, other: Operand) -> Share:
         return other if isinstance(other, Share) else constant(self.federation, other)
 
-    def _peer(self, other: Operand) -> Share:
-        """Plain integers that must become fixed point are checked now, before they broadcast."""
-        if self.dtype is _FLOAT and not isinstance(other, Share):
-            other = as_array(other).astype(_FLOAT, casting="safe", copy=False)
-        return self._operand(other)
+    def _beside(self, other: Share) -> Share:
+        """Integers that must become fixed point do so now: broadcasting would skip their check."""
+        return self.astype(_FLOAT) if other.dtype is _FLOAT and self.dtype is _INT else self
 
     def _apply(self, call: _Call, other: Operand, dtype: np.dtype[Any] | None = None) -> Share:
-        other = self._peer(other) if call in (_add, _subtract) else self._operand(other)
-        vector, shape = _pairwise(call, self, other)
-        return Share(
-            self.federation, vector, shape, _wider(self, other) if dtype is None else dtype
-        )
+        a, b = self, self._operand(other)
+        if call in (_add, _subtract) and a.shape != b.shape:
+            a, b = a._beside(b), b._beside(a)
+        vector, shape = _pairwise(call, a, b)
+        return Share(self.federation, vector, shape, _wider(a, b) if dtype is None else dtype)
 
     def reveal(self, to: int = ALL) -> NDArray[Any] | None:
         """The values on party `to`, or on all parties, and None on the others."""
@@ -107,7 +105,7 @@ class Share(_Secret):
         return self._apply(_subtract, other)
 
     def __rsub__(self, other: Operand) -> Share:
-        return self._peer(other) - self
+        return self._operand(other) - self
 
     def __mul__(self, other: Operand) -> Share:
         return self._apply(_multiply, other)
@@ -355,19 +353,16 @@ def share_bits(federation: Federation, rows: ArrayLike | None, owner: int, width
 
 
 def _shares(*operands: Operand, beside: Operand | None = None) -> list[Share]:
-    secrets = [each for each in operands if isinstance(each, Share)]
-    if secrets:
-        widest = max(secrets, key=lambda secret: secret.dtype is _FLOAT)
-        return [widest._peer(each) for each in operands]
-    if not isinstance(beside, Share):
-        raise TypeError("one operand at least must be an empich.Share")
-    return [beside._operand(each) for each in operands]
+    for secret in (*operands, beside):
+        if isinstance(secret, Share):
+            return [secret._operand(each) for each in operands]
+    raise TypeError("one operand at least must be an empich.Share")
 
 
 def where(condition: Operand, if_true: Operand, if_false: Operand) -> Share:
     a, b = _shares(if_true, if_false, beside=condition)
     flags = a._operand(condition).astype(bool)
-    shape, vectors = _broadcast(flags, a, b)
+    shape, vectors = _broadcast(flags, a._beside(b), b._beside(a))
     dtype = a.dtype if a.dtype is b.dtype else _wider(a, b)
     return Share(a.federation, _make(_select, *vectors), shape, dtype)
 

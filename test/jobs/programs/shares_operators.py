@@ -89,6 +89,9 @@ def mistakes():
         (MPI.Exception, "below 2\\^46", lambda: secret([np.inf])),
         (MPI.Exception, "below 2\\^46", lambda: x * 0.5 + sys.maxsize),
         (MPI.Exception, "below 2\\^46", lambda: empich.where(x > 1, x * 0.5, sys.maxsize)),
+        (MPI.Exception, "below 2\\^46", lambda: empich.where(x > 1, [2**50], 0.5)),
+        (MPI.Exception, "below 2\\^46", lambda: x * 0.5 + empich.constant(federation, [2**50])),
+        (MPI.Exception, "below 2\\^46", lambda: [[1], [2**50]] - x * 0.5),
         (MPI.Exception, "missing: it cannot be read", lambda: empich.Circuit(COMM, "missing")),
     ):
         with pytest.raises(error, match=text):

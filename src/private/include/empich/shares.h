@@ -44,7 +44,7 @@ int EMPICH_Share_input(const void *values, MPI_Count count, MPI_Datatype type, i
 int EMPICH_Share_input_bits(const void *values, MPI_Count count, int width, int owner,
                             EMPICH_Federation federation, EMPICH_Share *share);
 
-/* The same for public values, which every rank of every party passes. */
+/* The same for public values, which every rank of every party passes alike, spare bits too. */
 int EMPICH_Share_constant(const void *values, MPI_Count count, MPI_Datatype type,
                           EMPICH_Federation federation, EMPICH_Share *share);
 int EMPICH_Share_constant_bits(const void *values, MPI_Count count, int width,
