@@ -2,10 +2,12 @@
 
 import shutil
 import struct
+import subprocess
 
 import numpy as np
 import pytest
-from harness import ROOT
+from harness import ROOT, STAGE
+from parties import python
 from seal_files import (
     COMPRESSIONS,
     Seal,
@@ -100,6 +102,19 @@ def test_ciphertexts_with_fewer_primes_keep_their_values_and_budget(tmp_path):
     assert abs(decrypt(tmp_path, "a", "--noise-budget")[0] - seal.budgets(ciphertexts).min()) <= 1
     bfv(tmp_path, *MULTIPLY, "a", "a", "-o", "square")
     assert np.array_equal(seal.decrypt(seal.read("square")), seal.centred(values**2))
+
+
+def test_noise_cannot_wrap_round_a_ciphertext_s_own_primes(tmp_path):
+    """The last ciphertext has one prime, just below 2^43, and the others have four."""
+    seal = Seal(tmp_path, 8192)
+    ciphertexts = seal.encrypt(seal.values(2, 1))
+    seal.evaluator.mod_switch_to_inplace(ciphertexts[1], seal.context.last_parms_id())
+    seal.write("full", ciphertexts[:1])
+    seal.write("mixed", ciphertexts)
+    script = python(ROOT / "test/jobs/programs/bfv_doublings.py")
+    command = [STAGE / "bin/mpiexec", "-n", "2", *script, "full", "mixed"]
+    output = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=120)
+    assert output.split() == ["152", "21"]
 
 
 def copy_sample(name, folder):

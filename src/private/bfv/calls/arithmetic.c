@@ -4,6 +4,7 @@
 
 #include "private/bfv/calls/keys.h"
 #include "private/bfv/calls/values.h"
+#include "private/bfv/ring/modular.h"
 #include "private/bfv/scheme/evaluate.h"
 
 typedef enum {
@@ -20,7 +21,7 @@ typedef struct {
     operation operation;
     const em_vector *a, *b;
     em_values values;
-    int64_t scalar; /* or the first of the values, which act as a scalar only if all are equal */
+    int64_t scalar;
     const uint64_t *relin_key;
 } task;
 
@@ -30,20 +31,33 @@ static double magnitude(const em_session *session, int64_t scalar)
     return (double)(rest < modulus - rest ? rest : modulus - rest);
 }
 
-/* A multiple as large as the modulus can be a sound ciphertext of another value, so decryption
- * could not tell. Its budget is long spent by then, unless terms have cancelled. */
+/* The Euclidean norm of the session's plaintext, which is what it multiplies noise by. */
+static double plaintext_norm(const em_session *session)
+{
+    double squares = 0;
+    for (size_t i = 0; i < session->parameters->degree; i++) {
+        double value =
+            (double)em_mod_centre(session->plaintext[i], session->parameters->plain_modulus);
+        squares += value * value;
+    }
+    return sqrt(squares);
+}
+
+/* Near Q/t, a multiple can be a sound ciphertext of another value, so decryption could not tell.
+ * Its budget is spent by then, unless terms have cancelled. */
 static void set_gain(em_vector *vector, double gain)
 {
     const em_bfv_parameters *parameters = vector->session->parameters;
     vector->gain = gain;
-    if (gain >= ldexp(1, em_bfv_modulus_bits(parameters, em_bfv_data_primes(parameters)) - 2))
+    if (gain * (double)parameters->plain_modulus >=
+        ldexp(1, em_bfv_modulus_bits(parameters, em_bfv_data_primes(parameters)) - 2))
         em_session_fail(vector->session, MPI_ERR_OTHER,
-                        "sums and scalars have gone far beyond the noise budget. Use smaller "
-                        "factors, or parameters of greater depth");
+                        "sums and plain factors could have gone far beyond the noise budget. Use "
+                        "smaller factors, or parameters of greater depth");
 }
 
-/* A product's rounding leaves noise that no later step can shrink. */
-static double gain_of(const task *work)
+/* Collective. A product's rounding leaves noise that no later step can shrink. */
+static double gain_of(const task *work, double norm)
 {
     switch (work->operation) {
     case ADD:
@@ -52,6 +66,7 @@ static double gain_of(const task *work)
     case MULTIPLY:
         return 1;
     case MULTIPLY_PLAIN:
+        return work->a->gain * fmax(1, em_session_largest(work->a->session, norm));
     case MULTIPLY_SCALAR:
         return work->a->gain * fmax(1, magnitude(work->a->session, work->scalar));
     default:
@@ -111,15 +126,17 @@ static int compute(const char *call, const task *work, EMPICH_Bfv_vector *result
     em_session *session = work->a->session;
     em_session_needs(session, result, "result");
     em_vector *made = em_vector_create(session, work->a->length);
-    if (made)
-        set_gain(made, gain_of(work));
     if (em_session_agree(session) && made) {
+        double norm = 0;
         for (size_t piece = 0; piece < made->held; piece++) {
             if (work->values.plaintexts)
                 bring_plaintext(work, piece);
+            if (work->operation == MULTIPLY_PLAIN)
+                norm = fmax(norm, plaintext_norm(session));
             if (compute_piece(work, piece, made->pieces[piece]) != MPI_SUCCESS)
                 em_session_fail(session, MPI_ERR_OTHER, "the ranks could not exchange their parts");
         }
+        set_gain(made, gain_of(work, norm));
     }
     return em_vector_finish(session, call, made, result);
 }
@@ -151,8 +168,6 @@ static int with_values(const char *call, operation what, const em_vector *a, con
         em_session_fail(a->session, MPI_ERR_COUNT,
                         "%zu values fill %zu plaintexts, but the vector has %zu ciphertexts",
                         work.values.count, work.values.plaintexts, a->length);
-    bool has_values = em_session_is_first(a->session) && em_session_is_sound(a->session);
-    work.scalar = em_session_share(a->session, has_values ? values[0] : 0);
     return compute(call, &work, result);
 }
 

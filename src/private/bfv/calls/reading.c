@@ -157,11 +157,13 @@ static void fill(input *file, em_vector *vector, const uint64_t *bounds)
             em_seal_reader_start(file->reader,
                                  deliver(file, bounds + first, em_vector_homes(vector, round)));
         if (room && em_session_is_sound(session)) {
-            em_seal_load_ciphertext(file->reader, session->parameters, room);
+            double gain = em_seal_load_ciphertext(file->reader, session->parameters, room);
+            vector->gain = gain > vector->gain ? gain : vector->gain;
             has_read(file, file->next + first + (size_t)session->place.rank);
         }
         em_vector_store(vector, round);
     }
+    vector->gain = em_session_largest(session, vector->gain);
 }
 
 /* It ends with an agreement. After a fault the file's position is as it was. */

@@ -47,12 +47,13 @@ static bool may_hold_key(int fd, uint64_t size)
     uint8_t *start = em_secret_alloc(TELLING_BYTES);
     em_seal_reader *reader = em_seal_reader_create();
     bool may = !start || !reader || pread(fd, start, TELLING_BYTES, 0) < 0;
-    for (size_t i = 0; !may && i < sizeof marks / sizeof *marks; i++)
-        may = memmem(start, TELLING_BYTES, marks[i], strlen(marks[i])) != NULL;
     if (!may && em_seal_has_magic(start)) {
         em_seal_reader_start(reader, (em_seal_source){.fd = fd, .end = size});
         em_seal_enter(reader, EM_SEAL_CIPHERTEXT);
         may = em_seal_fault(reader) != NULL;
+    } else { /* A search's time would depend on a secret key's bytes. */
+        for (size_t i = 0; !may && i < sizeof marks / sizeof *marks; i++)
+            may = memmem(start, TELLING_BYTES, marks[i], strlen(marks[i])) != NULL;
     }
     em_seal_reader_free(reader);
     em_secret_free(start, TELLING_BYTES);

@@ -217,13 +217,17 @@ static void restore_primes(const em_bfv_parameters *parameters, size_t present,
     memset(polynomial + present * degree, 0, (primes - present) * degree * sizeof *polynomial);
 }
 
-void em_seal_load_ciphertext(em_seal_reader *reader, const em_bfv_parameters *parameters,
-                             uint64_t *ciphertext)
+double em_seal_load_ciphertext(em_seal_reader *reader, const em_bfv_parameters *parameters,
+                               uint64_t *ciphertext)
 {
     uint64_t *second = ciphertext + em_bfv_ciphertext_words(parameters) / 2;
     size_t present = load_pair(reader, parameters, false, ciphertext, second).primes;
     if (em_seal_fault(reader) || present == em_bfv_data_primes(parameters))
-        return;
+        return 1;
     restore_primes(parameters, present, ciphertext);
     restore_primes(parameters, present, second);
+    double product = 1;
+    for (size_t missing = present; missing < em_bfv_data_primes(parameters); missing++)
+        product *= (double)parameters->primes[missing];
+    return product;
 }
