@@ -17,7 +17,7 @@ def setting(**values):
 
 
 def growth(job):
-    return max(int(kib) for kib in re.findall(r"grew (\d+) KiB", job.output))
+    return max(int(kib) for kib in re.findall(r"grew (-?\d+) KiB", job.output))
 
 
 def reported(job, section):

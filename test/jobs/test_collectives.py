@@ -235,7 +235,7 @@ def growth(cluster, name, algorithm, size, calls, late):
 
 
 def greatest_growth(job, ranks):
-    grown = [int(kib) * KIB for kib in re.findall(r"grew (\d+) KiB", job.output)]
+    grown = [int(kib) * KIB for kib in re.findall(r"grew (-?\d+) KiB", job.output)]
     assert len(grown) == ranks
     return max(grown)
 

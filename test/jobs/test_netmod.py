@@ -15,7 +15,7 @@ def setting(**values):
 
 
 def growth(job):
-    return [int(kib) for kib in re.findall(r"grew (\d+) KiB", job.output)]
+    return [int(kib) for kib in re.findall(r"grew (-?\d+) KiB", job.output)]
 
 
 def test_point_to_point_within_and_between_hosts(wire):
