@@ -184,6 +184,7 @@ def test_the_tarball_is_whole_and_takes_only_pinned_sources(source, tmp_path):
     )
 
 
+@pytest.mark.full
 def test_a_sites_own_libraries(source, tmp_path):
     site = tmp_path / "site"
     (site / "lib").mkdir(parents=True)
@@ -206,6 +207,7 @@ def test_a_sites_own_libraries(source, tmp_path):
     assert not (source / "boringssl").exists()
 
 
+@pytest.mark.full
 def test_configure_and_old_libraries(source, tmp_path):
     """Headers that claim an old version, ahead of the system's."""
     site = tmp_path / "site"

@@ -6,7 +6,7 @@ import re
 import pytest
 from guests import Guests
 from harness import BUILD, ROOT, STAGE, STOCK, compile_once, make, mpiexec_command, program
-from ucx_versions import VERSIONS, use_ucx
+from ucx_versions import use_ucx
 
 UCX = {"MPIR_CVAR_ENCRYPT_WIRE": "ucx"}
 
@@ -27,6 +27,7 @@ UNSAFE = {
 }
 
 FULL = pytest.mark.full
+VERSIONS = ["system", pytest.param("newest", marks=FULL)]
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +82,7 @@ def test_no_page_with_plaintext_is_registered(guest, ucx):
         assert rank["used_before"] > 0 and rank["plaintext"] > 0
 
 
-@pytest.mark.parametrize("version", ["system", pytest.param("newest", marks=FULL)])
+@pytest.mark.parametrize("version", VERSIONS)
 def test_a_suspended_peer_lives_and_a_dead_one_is_noticed(guest, version):
     guest.run([make("unit/plain/ucx_wire"), "dead-peer"], use_ucx(version) | SMALL_POOLS)
 

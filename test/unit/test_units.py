@@ -9,6 +9,9 @@ import subprocess
 import pytest
 from harness import BUILD, ROOT, make
 
+# Each is slow, and runs by default under ASan.
+LONG = {"plain/faulty_network", "tsan/engine", "tsan/private_bfv_split"}
+
 
 def cases():
     for source in sorted((ROOT / "test/unit").glob("*.c")):
@@ -22,7 +25,10 @@ def cases():
             yield f"portable/{source.stem}"
 
 
-@pytest.mark.parametrize("case", list(cases()))
+@pytest.mark.parametrize(
+    "case",
+    [pytest.param(case, marks=[pytest.mark.full] if case in LONG else []) for case in cases()],
+)
 def test_unit(case):
     # The sanitizers of GCC 12 cannot start under the widest address randomisation.
     command = ["setarch", "--addr-no-randomize", make(f"unit/{case}")]
