@@ -103,6 +103,11 @@ static void test_sums(const em_modulus *modulus, int bits, int pattern)
         CHECK(out[i] == em_mod_multiply(a[0][i], weights[0], q));
         CHECK(b[2][i] == (b[0][i] + b[1][i]) % q && b[3][i] == (b[0][i] + q - b[1][i]) % q);
     }
+    uint64_t limit = 1ULL << (modulus->bits - 1);
+    memcpy(out, plus, sizeof out);
+    em_row_add_low_bits(modulus, out, a[0], b[0], modulus->bits - 1, COLUMNS);
+    for (size_t i = 0; i < COLUMNS; i++)
+        CHECK(out[i] == (plus[i] + a[0][i] % limit + q - b[0][i] % limit) % q);
 }
 
 static void test_rows(const em_back_end *back_end)

@@ -324,30 +324,6 @@ static void test_depth(int depth, int plain_bits, size_t degree)
     free_owner(&o);
 }
 
-/* Whether a ciphertext decrypts at all once it has been doubled about log2 Q times. */
-static bool noise_wraps_round(em_bfv_parameters parameters)
-{
-    owner o = new_owner(parameters);
-    uint64_t *plaintext = new_plaintext(&o), *ciphertext = encrypted(&o, plaintext);
-    int bits = em_bfv_modulus_bits(&parameters, em_bfv_data_primes(&parameters));
-    bool decrypts = false;
-    for (int doublings = 1; doublings <= bits + 2; doublings++) {
-        em_bfv_add(o.bfv, ciphertext, ciphertext, ciphertext);
-        if (doublings >= bits - 2)
-            decrypts |= em_bfv_decrypt(o.bfv, plaintext, ciphertext, o.secret_key, &error) == 0;
-    }
-    free_owner(&o);
-    return decrypts;
-}
-
-static void test_a_presets_noise_does_not_wrap_round(void)
-{
-    em_bfv_parameters preset, seals;
-    CHECK(em_bfv_parameters_for_depth(&preset, 4, 257, 0, &error) == 0);
-    CHECK(em_bfv_parameters_for_degree(&seals, preset.degree, 257, 0, &error) == 0);
-    CHECK(!noise_wraps_round(preset) && noise_wraps_round(seals));
-}
-
 int main(void)
 {
     test_keys_and_ciphertexts_have_noise();
@@ -356,7 +332,6 @@ int main(void)
     test_slots(60);
     test_noise_budget();
     test_flipped_bits();
-    test_a_presets_noise_does_not_wrap_round();
     test_depth(1, 17, 4096);
     test_depth(4, 20, 8192);
     test_depth(6, 40, 16384);

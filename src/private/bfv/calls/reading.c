@@ -8,6 +8,7 @@
 
 #include "private/bfv/calls/vector.h"
 #include "private/bfv/files/access.h"
+#include "private/bfv/scheme/evaluate.h"
 #include "private/bfv/seal/load.h"
 
 typedef struct EMPICH_Bfv_input {
@@ -157,13 +158,12 @@ static void fill(input *file, em_vector *vector, const uint64_t *bounds)
             em_seal_reader_start(file->reader,
                                  deliver(file, bounds + first, em_vector_homes(vector, round)));
         if (room && em_session_is_sound(session)) {
-            double gain = em_seal_load_ciphertext(file->reader, session->parameters, room);
-            vector->gain = gain > vector->gain ? gain : vector->gain;
-            has_read(file, file->next + first + (size_t)session->place.rank);
+            size_t primes = em_seal_load_ciphertext(file->reader, session->parameters, room);
+            if (has_read(file, file->next + first + (size_t)session->place.rank))
+                em_bfv_restore_primes(session->whole, room, primes);
         }
         em_vector_store(vector, round);
     }
-    vector->gain = em_session_largest(session, vector->gain);
 }
 
 /* It ends with an agreement. After a fault the file's position is as it was. */

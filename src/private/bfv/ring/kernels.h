@@ -65,6 +65,8 @@ struct em_kernels {
                 size_t columns);
     void (*subtract)(uint64_t modulus, uint64_t *out, const uint64_t *a, const uint64_t *b,
                      size_t columns);
+    void (*add_low_bits)(uint64_t modulus, uint64_t *row, const uint64_t *a, const uint64_t *b,
+                         int bits, size_t columns);
     void (*lift)(uint64_t modulus, uint64_t *out, const uint64_t *small, size_t columns);
 
     /* Rounds each column's sum of fractions, each good to 2^-29. Returns the OR of the distances

@@ -75,6 +75,16 @@ KERNEL void subtract(uint64_t modulus, uint64_t *out, const uint64_t *a, const u
         store(out + i, below(load(a + i) + modulus - load(b + i), every(modulus)));
 }
 
+KERNEL void add_low_bits(uint64_t modulus, uint64_t *row, const uint64_t *a, const uint64_t *b,
+                         int bits, size_t columns)
+{
+    const uint64_t low = (1ULL << bits) - 1;
+    for (size_t i = 0; i < columns; i += LANES) {
+        words raised = below(load(row + i) + (load(a + i) & low), every(modulus));
+        store(row + i, below(raised + modulus - (load(b + i) & low), every(modulus)));
+    }
+}
+
 KERNEL void lift(uint64_t modulus, uint64_t *out, const uint64_t *small, size_t columns)
 {
     for (size_t i = 0; i < columns; i += LANES)
@@ -154,8 +164,8 @@ KERNEL void unpack(uint64_t *row, const uint64_t *packed, int bits, size_t colum
 
 #define ALL_KERNELS                                                                                \
     {                                                                                              \
-        CARRY_BITS, make_factor, forward, inverse, scale, sum, add, subtract, lift, round_sums,    \
-            sample, pack, unpack                                                                   \
+        CARRY_BITS, make_factor, forward, inverse, scale, sum, add, subtract, add_low_bits, lift,  \
+            round_sums, sample, pack, unpack                                                       \
     }
 
 #endif

@@ -58,6 +58,13 @@ static inline void em_row_subtract(const em_modulus *modulus, uint64_t *out, con
     modulus->wide.kernels->subtract(modulus->value, out, a, b, columns);
 }
 
+/* Adds the lowest `bits` bits of `a`, and subtracts those of `b`. The modulus has more bits. */
+static inline void em_row_add_low_bits(const em_modulus *modulus, uint64_t *row, const uint64_t *a,
+                                       const uint64_t *b, int bits, size_t columns)
+{
+    modulus->wide.kernels->add_low_bits(modulus->value, row, a, b, bits, columns);
+}
+
 /* The residues of signed words that are smaller than the modulus. */
 static inline void em_row_lift(const em_modulus *modulus, uint64_t *out, const uint64_t *small,
                                size_t columns)

@@ -23,6 +23,9 @@ void em_bfv_multiply_scalar(em_bfv *bfv, uint64_t *result, const uint64_t *a, in
 void em_bfv_weighted_sum(em_bfv *bfv, uint64_t *result, const uint64_t *const *terms,
                          const int64_t *weights, size_t count);
 
+/* Brings back the primes after the first `present`, whose rows are 0. The budget stays as it is. */
+void em_bfv_restore_primes(em_bfv *bfv, uint64_t *ciphertext, size_t present);
+
 EM_MUST_CHECK int em_bfv_multiply_plain(em_bfv *bfv, uint64_t *result, const uint64_t *a,
                                         const uint64_t *plaintext);
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "private/bfv/ring/modular.h"
+#include "private/bfv/scheme/dither.h"
 #include "private/bfv/scheme/evaluate.h"
 #include "private/bfv/scheme/state.h"
 
@@ -12,6 +13,7 @@ void em_bfv_add(em_bfv *bfv, uint64_t *result, const uint64_t *a, const uint64_t
     size_t columns = bfv->repartition.columns.count;
     for (size_t row = 0, at = 0; row < 2 * bfv->k; row++, at += columns)
         em_row_add(&bfv->moduli[row % bfv->k], result + at, a + at, b + at, columns);
+    em_bfv_dither(bfv, result, bfv->k, 2);
 }
 
 void em_bfv_subtract(em_bfv *bfv, uint64_t *result, const uint64_t *a, const uint64_t *b)
@@ -19,6 +21,7 @@ void em_bfv_subtract(em_bfv *bfv, uint64_t *result, const uint64_t *a, const uin
     size_t columns = bfv->repartition.columns.count;
     for (size_t row = 0, at = 0; row < 2 * bfv->k; row++, at += columns)
         em_row_subtract(&bfv->moduli[row % bfv->k], result + at, a + at, b + at, columns);
+    em_bfv_dither(bfv, result, bfv->k, 2);
 }
 
 static void copy(uint64_t *to, const uint64_t *from, size_t words)
@@ -85,15 +88,35 @@ void em_bfv_weighted_sum(em_bfv *bfv, uint64_t *result, const uint64_t *const *t
 {
     uint64_t t = bfv->plain.value;
     size_t next = 0;
+    double squares = 0;
     do {
         bool add_to_result = next > 0;
         some_terms some = {0};
         for (; next < count && some.count < TERMS_AT_ONCE; next++) {
             /* The weight nearest to 0 adds the least noise. */
-            some.weights[some.count] = em_mod_centre(em_mod_signed(weights[next], t), t);
+            int64_t weight = em_mod_centre(em_mod_signed(weights[next], t), t);
+            some.weights[some.count] = weight;
             some.ciphertexts[some.count] = terms[next];
-            some.count += some.weights[some.count] != 0;
+            some.count += weight != 0;
+            squares += (double)weight * (double)weight;
         }
         sum_terms(bfv, result, &some, add_to_result);
     } while (next < count);
+    em_bfv_dither(bfv, result, bfv->k, squares);
+}
+
+/* Multiplies by each missing prime. The message, the noise and the modulus all grow alike. */
+void em_bfv_restore_primes(em_bfv *bfv, uint64_t *ciphertext, size_t present)
+{
+    size_t columns = bfv->repartition.columns.count;
+    for (; present < bfv->k; present++) {
+        uint64_t prime = bfv->moduli[present].value;
+        for (size_t row = 0, at = 0; row < 2 * bfv->k; row++, at += columns) {
+            const em_modulus *modulus = &bfv->moduli[row % bfv->k];
+            if (row % bfv->k < present)
+                em_row_scale(modulus, ciphertext + at, ciphertext + at, modulus->bits,
+                             prime % modulus->value, columns);
+        }
+        em_bfv_dither(bfv, ciphertext, present + 1, (double)prime * (double)prime);
+    }
 }

@@ -1,6 +1,8 @@
 /* The products of evaluate.h. Conversions work on this rank's columns, and transforms on its rows.
  */
 #include "base/bytes.h"
+#include "private/bfv/ring/modular.h"
+#include "private/bfv/scheme/dither.h"
 #include "private/bfv/scheme/evaluate.h"
 #include "private/bfv/scheme/state.h"
 
@@ -84,6 +86,16 @@ static void multiply_polynomials(em_bfv *bfv, const products *job)
     }
 }
 
+static double sum_of_squares(const em_bfv *bfv, const uint64_t *plaintext)
+{
+    double squares = 0;
+    for (size_t i = 0; i < bfv->n; i++) {
+        double value = (double)em_mod_centre(plaintext[i], bfv->plain.value);
+        squares += value * value;
+    }
+    return squares;
+}
+
 int em_bfv_multiply_plain(em_bfv *bfv, uint64_t *result, const uint64_t *a,
                           const uint64_t *plaintext)
 {
@@ -99,6 +111,7 @@ int em_bfv_multiply_plain(em_bfv *bfv, uint64_t *result, const uint64_t *a,
         .terms = {{1, &cipher[0], .others = &plain}, {1, &cipher[1], .others = &plain}}};
     convert(bfv, &bfv->lift, bfv->wide, plaintext + bfv->repartition.columns.first, NULL, NULL);
     multiply_polynomials(bfv, &job);
+    em_bfv_dither(bfv, result, bfv->k, sum_of_squares(bfv, plaintext));
     return bfv->repartition.failure;
 }
 

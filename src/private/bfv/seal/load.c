@@ -197,37 +197,16 @@ void em_seal_load_relin_digit(em_seal_reader *reader, const em_bfv_parameters *p
         em_seal_leave(reader);
 }
 
-static uint64_t times(uint64_t a, uint64_t b, uint64_t prime)
-{
-    return (uint64_t)((unsigned __int128)a * b % prime);
-}
-
-/* Multiplies by the missing primes. The message, the noise and the modulus all grow alike. */
-static void restore_primes(const em_bfv_parameters *parameters, size_t present,
-                           uint64_t *polynomial)
-{
-    size_t degree = parameters->degree, primes = em_bfv_data_primes(parameters);
-    for (size_t row = 0; row < present; row++) {
-        uint64_t prime = parameters->primes[row], factor = 1;
-        for (size_t missing = present; missing < primes; missing++)
-            factor = times(factor, parameters->primes[missing], prime);
-        for (size_t i = row * degree; i < (row + 1) * degree; i++)
-            polynomial[i] = times(polynomial[i], factor, prime);
-    }
-    memset(polynomial + present * degree, 0, (primes - present) * degree * sizeof *polynomial);
-}
-
-double em_seal_load_ciphertext(em_seal_reader *reader, const em_bfv_parameters *parameters,
+size_t em_seal_load_ciphertext(em_seal_reader *reader, const em_bfv_parameters *parameters,
                                uint64_t *ciphertext)
 {
-    uint64_t *second = ciphertext + em_bfv_ciphertext_words(parameters) / 2;
-    size_t present = load_pair(reader, parameters, false, ciphertext, second).primes;
-    if (em_seal_fault(reader) || present == em_bfv_data_primes(parameters))
-        return 1;
-    restore_primes(parameters, present, ciphertext);
-    restore_primes(parameters, present, second);
-    double product = 1;
-    for (size_t missing = present; missing < em_bfv_data_primes(parameters); missing++)
-        product *= (double)parameters->primes[missing];
-    return product;
+    size_t words = em_bfv_ciphertext_words(parameters) / 2;
+    uint64_t *second = ciphertext + words;
+    size_t primes = load_pair(reader, parameters, false, ciphertext, second).primes;
+    if (em_seal_fault(reader))
+        return 0;
+    size_t filled = primes * parameters->degree;
+    memset(ciphertext + filled, 0, (words - filled) * sizeof *ciphertext);
+    memset(second + filled, 0, (words - filled) * sizeof *ciphertext);
+    return primes;
 }

@@ -19,9 +19,8 @@ void em_seal_load_public_key(em_seal_reader *reader, const em_bfv_parameters *pa
 void em_seal_load_relin_digit(em_seal_reader *reader, const em_bfv_parameters *parameters,
                               size_t digit, uint64_t *public_key);
 
-/* One that SEAL has switched to fewer primes gets them back, and keeps its noise budget. Returns
- * their product, by which it has been multiplied. */
-double em_seal_load_ciphertext(em_seal_reader *reader, const em_bfv_parameters *parameters,
+/* Returns its number of primes, or 0 after a fault. If SEAL has dropped some, their rows are 0. */
+size_t em_seal_load_ciphertext(em_seal_reader *reader, const em_bfv_parameters *parameters,
                                uint64_t *ciphertext);
 
 #endif
