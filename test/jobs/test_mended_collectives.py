@@ -9,7 +9,7 @@ OVERRUN = r"Segmentation fault|ranges overlap|failed: downwards_out|corrupt|inva
 FAULTS = {
     "gather_after_an_empty_gather": r"failed: rank != 0 \|\| counts_from",
     "gatherv_after_an_empty_gatherv": r"failed: rank != 0 \|\| counts_from",
-    "allgatherv_with_different_types": r"failed: counts_from|truncated",
+    "allgatherv_with_different_types": r"failed: counts_from|Fatal error in \w*Allgatherv",
     "ibcast_between_groups": r"failed: rank == 0 \|\| value == 1",
     "repeated_neighbours": r"failed: in\[0\] == 1",
     "reduce_scatter_with_gaps": r"failed: own ==",
