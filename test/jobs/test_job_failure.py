@@ -1,5 +1,6 @@
 """How a job ends when a part of it fails, and what must not end it."""
 
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -146,7 +147,9 @@ def test_the_first_connection_outlasts_an_outage(cluster, stock):
     cluster.run(["ip", "route", "add", "unreachable", "10.77.0.254"], host="host1")
     process = cluster.start(mpiexec_command("launched", [1], "init", stock=stock))
     if stock:
-        assert "unable to connect" in finish(process, check=False).errors
+        # Stock's mpiexec may exit before it has passed on all of the proxy's message.
+        job = finish(process, check=False)
+        assert job.status and re.search("unable to connect|Launch proxy failed", job.errors)
         return
     with pytest.raises(subprocess.TimeoutExpired):
         process.wait(2)
