@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from harness import ROOT
+from harness import ROOT, STAGE
 from parties import python
 from seal_files import (
     COMPRESSIONS,
@@ -105,22 +105,16 @@ def test_ciphertexts_with_fewer_primes_keep_their_values_and_budget(tmp_path):
 
 
 def test_noise_cannot_wrap_round_a_ciphertext_s_own_primes(tmp_path):
-    """The ciphertext has one prime of four, just below 2^43. SEAL's own sums are the control."""
+    """The last ciphertext has one prime, just below 2^43, and the others have four."""
     seal = Seal(tmp_path, 8192)
-    (ciphertext,) = seal.encrypt(0 * seal.values(1, 1))
-    seal.evaluator.mod_switch_to_inplace(ciphertext, seal.context.last_parms_id())
-    seal.write("low", [ciphertext])
-    theirs = []
-    for _ in range(50):
-        seal.evaluator.add_inplace(ciphertext, ciphertext)
-        theirs.append(seal.budgets([ciphertext])[0])
-    spent = theirs.index(0)
-    assert spent > 10 and max(theirs[spent:]) > 0
-
+    ciphertexts = seal.encrypt(seal.values(2, 1))
+    seal.evaluator.mod_switch_to_inplace(ciphertexts[1], seal.context.last_parms_id())
+    seal.write("full", ciphertexts[:1])
+    seal.write("mixed", ciphertexts)
     script = python(ROOT / "test/jobs/programs/bfv_doublings.py")
-    output = subprocess.check_output([*script, "low", "50"], cwd=tmp_path, text=True, timeout=120)
-    ours = [int(budget) for budget in output.split()]
-    assert len(ours) == 50 and abs(ours.index(0) - spent) <= 1 and not any(ours[spent + 1 :])
+    command = [STAGE / "bin/mpiexec", "-n", "2", *script, "full", "mixed"]
+    output = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=120)
+    assert output.split() == ["152", "21"]
 
 
 def copy_sample(name, folder):

@@ -234,6 +234,94 @@ static void mistakes_in_vectors(void)
     OK(EMPICH_Bfv_finalize(&other));
 }
 
+/* Returns the number of doublings that the calls allowed. Each result is right, or an error. */
+static int double_far(EMPICH_Bfv bfv, bool through_files)
+{
+    EMPICH_Bfv_vector a = NULL, doubled = NULL;
+    int64_t expected = 1, value = 0;
+    int steps = 0;
+    OK(EMPICH_Bfv_encrypt(bfv, &expected, 1, &a));
+    for (; steps < 70 && EMPICH_Bfv_add(a, a, &doubled) == MPI_SUCCESS; steps++) {
+        EMPICH_Bfv_free(&a);
+        a = doubled;
+        if (through_files) {
+            OK(EMPICH_Bfv_save(doubled, "doubled"));
+            OK(EMPICH_Bfv_load(bfv, "doubled", &a));
+            EMPICH_Bfv_free(&doubled);
+        }
+        expected = 2 * expected % 65537;
+        if (EMPICH_Bfv_decrypt(a, &value, 1) == MPI_SUCCESS)
+            EXPECT(rank > 0 || (value - expected) % 65537 == 0);
+    }
+    EMPICH_Bfv_free(&a);
+    return steps;
+}
+
+/* With SEAL's primes of these sizes, doublings 54 to 62 decrypt to wrong values. */
+static void noise_that_wraps(void)
+{
+    EMPICH_Bfv bfv = NULL;
+    OK(EMPICH_Bfv_init_custom(MPI_COMM_WORLD, DEGREE, 2, (int[]){54, 55}, 65537, 0, MPI_INFO_NULL,
+                              &bfv));
+    OK(EMPICH_Bfv_keygen(bfv));
+    EXPECT(double_far(bfv, true) == 70 && double_far(bfv, false) == 35);
+
+    EMPICH_Bfv_vector steps[3] = {encrypt(bfv, x, 1)}, result = NULL;
+    for (int i = 0; i < 2; i++)
+        OK(EMPICH_Bfv_multiply_scalar(steps[i], -(1 << 13), &steps[i + 1]));
+    const int64_t *factor = (int64_t[]){1 << 13};
+    FAILS(EMPICH_Bfv_multiply_scalar(steps[2], *factor, &result), MPI_ERR_OTHER, "far beyond");
+    FAILS(EMPICH_Bfv_multiply_plain(steps[2], factor, 1, &result), MPI_ERR_OTHER, "far beyond");
+    FAILS(EMPICH_Bfv_combine(steps[2], factor, 1, &result), MPI_ERR_OTHER, "far beyond");
+    for (int i = 0; i < 3; i++)
+        EMPICH_Bfv_free(&steps[i]);
+    OK(EMPICH_Bfv_finalize(&bfv));
+}
+
+/* Zeroes have whole numbers for noise, which SEAL's primes bring back near 0 at a gain of Q/t. The
+ * factors are `values`, laid out over two ciphertexts. */
+static void zeroes_stay_zeroes(int64_t plain_modulus, const int64_t *values)
+{
+    static const int64_t zeroes[2 * DEGREE];
+    EMPICH_Bfv bfv = NULL;
+    EMPICH_Bfv_vector a = NULL, product = NULL;
+    OK(EMPICH_Bfv_init_custom(MPI_COMM_WORLD, DEGREE, 0, NULL, plain_modulus, 0, MPI_INFO_NULL,
+                              &bfv));
+    OK(EMPICH_Bfv_keygen(bfv));
+    OK(EMPICH_Bfv_encrypt(bfv, zeroes, 2 * DEGREE, &a));
+    int steps = 0, right = 0;
+    for (; steps < 200; steps++) {
+        if (EMPICH_Bfv_multiply_plain(a, values, 2 * DEGREE, &product) != MPI_SUCCESS)
+            break;
+        EMPICH_Bfv_free(&a);
+        a = product;
+        if (EMPICH_Bfv_decrypt(a, found, 2 * DEGREE) != MPI_SUCCESS)
+            continue;
+        EXPECT(rank > 0 || memcmp(found, zeroes, sizeof zeroes) == 0);
+        right++;
+    }
+    EXPECT(right > 30 && right < steps && steps < 200);
+    EMPICH_Bfv_free(&a);
+    OK(EMPICH_Bfv_finalize(&bfv));
+}
+
+static void plaintexts_that_wrap_noise(void)
+{
+    static int64_t twos[2 * DEGREE], later_twos[2 * DEGREE], shifted[2 * DEGREE], root[2 * DEGREE];
+    for (int i = 0; i < 2 * DEGREE; i++) {
+        twos[i] = 2;
+        later_twos[i] = 1 + i / DEGREE;
+    }
+    zeroes_stay_zeroes(65537, twos);
+    zeroes_stay_zeroes(65537, later_twos);
+
+    /* With no slots: 2X, and a square root of -2. */
+    shifted[1] = shifted[DEGREE + 1] = 2;
+    root[DEGREE / 4] = root[3 * DEGREE / 4] = 1;
+    zeroes_stay_zeroes(256, shifted);
+    zeroes_stay_zeroes(256, root);
+}
+
 /* A file does not say how far its noise has come. With SEAL's primes, undithered noise is small
  * again after about 55 doublings. */
 static void noise_far_past_the_budget(void)
@@ -263,6 +351,8 @@ static void mistakes(void)
 {
     mistakes_in_contexts();
     mistakes_in_vectors();
+    noise_that_wraps();
+    plaintexts_that_wrap_noise();
     noise_far_past_the_budget();
 }
 

@@ -1,4 +1,4 @@
-"""Doubles a file's ciphertexts so many times, and prints the noise budget after each."""
+"""Prints how often the calls let a worker double the ciphertexts of each file."""
 
 import sys
 
@@ -6,9 +6,16 @@ from mpi4py import MPI
 
 from empich.bfv import Context
 
+
+def doublings(vector):
+    for count in range(200):
+        try:
+            vector = vector + vector
+        except MPI.Exception:
+            return count
+
+
 with Context(MPI.COMM_WORLD, parameters="parameters") as context:
-    context.load_secret_key("secret-key")
-    vector = context.load(sys.argv[1])
-    for _ in range(int(sys.argv[2])):
-        vector = vector + vector
-        print(vector.noise_budget())
+    counts = [doublings(context.load(path)) for path in sys.argv[1:]]
+if MPI.COMM_WORLD.rank == 0:
+    print(*counts)

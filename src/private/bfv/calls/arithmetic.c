@@ -1,4 +1,5 @@
 /* The workers' calls. Vectors of one length have one layout, so their pieces match. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "private/bfv/calls/keys.h"
@@ -22,6 +23,43 @@ typedef struct {
     int64_t scalar;
     const uint64_t *relin_key;
 } task;
+
+static double magnitude(const em_session *session, int64_t scalar)
+{
+    int64_t modulus = (int64_t)session->parameters->plain_modulus, rest = llabs(scalar % modulus);
+    return (double)(rest < modulus - rest ? rest : modulus - rest);
+}
+
+/* Near Q/t, a multiple can be a sound ciphertext of another value, so decryption could not tell.
+ * Its budget is spent by then, unless terms have cancelled. */
+static void set_gain(em_vector *vector, double gain)
+{
+    const em_bfv_parameters *parameters = vector->session->parameters;
+    vector->gain = gain;
+    if (gain * (double)parameters->plain_modulus >=
+        ldexp(1, em_bfv_modulus_bits(parameters, em_bfv_data_primes(parameters)) - 2))
+        em_session_fail(vector->session, MPI_ERR_OTHER,
+                        "sums and plain factors could have gone far beyond the noise budget. Use "
+                        "smaller factors, or parameters of greater depth");
+}
+
+/* Collective. A product's rounding leaves noise that no later step can shrink. */
+static double gain_of(const task *work, double norm)
+{
+    switch (work->operation) {
+    case ADD:
+    case SUBTRACT:
+        return work->a->gain + work->b->gain;
+    case MULTIPLY:
+        return 1;
+    case MULTIPLY_PLAIN:
+        return work->a->gain * fmax(1, em_session_largest(work->a->session, norm));
+    case MULTIPLY_SCALAR:
+        return work->a->gain * fmax(1, magnitude(work->a->session, work->scalar));
+    default:
+        return work->a->gain;
+    }
+}
 
 static em_bfv *evaluator_of(const em_vector *vector)
 {
@@ -76,12 +114,16 @@ static int compute(const char *call, const task *work, EMPICH_Bfv_vector *result
     em_session_needs(session, result, "result");
     em_vector *made = em_vector_create(session, work->a->length);
     if (em_session_agree(session) && made) {
+        double norm = 0;
         for (size_t piece = 0; piece < made->held; piece++) {
             if (work->values.plaintexts)
                 bring_plaintext(work, piece);
+            if (work->operation == MULTIPLY_PLAIN)
+                norm = fmax(norm, em_bfv_plaintext_norm(session->whole, session->plaintext));
             if (compute_piece(work, piece, made->pieces[piece]) != MPI_SUCCESS)
                 em_session_fail(session, MPI_ERR_OTHER, "the ranks could not exchange their parts");
         }
+        set_gain(made, gain_of(work, norm));
     }
     return em_vector_finish(session, call, made, result);
 }
@@ -161,17 +203,25 @@ int EMPICH_Bfv_multiply_scalar(EMPICH_Bfv_vector a, int64_t scalar, EMPICH_Bfv_v
     return with_scalar(__func__, MULTIPLY_SCALAR, a, scalar, product);
 }
 
-/* Both vectors hold a piece of every ciphertext. `row` has room for one row of weights. */
-static void sum_rows(em_vector *sums, const em_vector *terms, const int64_t *weights, int64_t *row)
+/* Both vectors hold a piece of every ciphertext. `row` has room for one row of weights. Returns the
+ * largest sum of a row's magnitudes. */
+static double sum_rows(em_vector *sums, const em_vector *terms, const int64_t *weights,
+                       int64_t *row)
 {
     em_session *session = terms->session;
+    double largest = 0;
     for (size_t i = 0; i < sums->length; i++) {
         if (em_session_is_first(session))
             memcpy(row, weights + i * terms->length, terms->length * sizeof *row);
         MPI_Bcast(row, (int)terms->length, MPI_INT64_T, 0, session->comm);
         em_bfv_weighted_sum(evaluator_of(terms), sums->pieces[i],
                             (const uint64_t *const *)terms->pieces, row, terms->length);
+        double total = 0;
+        for (size_t j = 0; j < terms->length; j++)
+            total += magnitude(session, row[j]);
+        largest = fmax(largest, total);
     }
+    return largest;
 }
 
 /* NULL if `vector` has a piece of every ciphertext on every rank. */
@@ -199,7 +249,7 @@ int EMPICH_Bfv_combine(EMPICH_Bfv_vector a, const int64_t weights[], MPI_Count r
     if (em_session_agree(session) && made && row) {
         if (terms)
             em_vector_rearrange(terms, a);
-        sum_rows(sums ? sums : made, terms ? terms : a, weights, row);
+        set_gain(made, a->gain * sum_rows(sums ? sums : made, terms ? terms : a, weights, row));
         if (sums)
             em_vector_rearrange(made, sums);
     }

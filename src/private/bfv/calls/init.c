@@ -72,9 +72,9 @@ static void make_parameters(em_session *session, const recipe *wanted)
         result =
             em_bfv_parameters_for_degree(parameters, degree, modulus, wanted->plain_bits, &error);
     else if (em_session_needs(session, wanted->prime_bits, "prime_bits"))
-        result = em_bfv_parameters_from_bits(parameters, degree, wanted->prime_bits,
-                                             (size_t)wanted->primes, modulus, wanted->plain_bits,
-                                             &error);
+        result =
+            em_bfv_parameters_custom(parameters, degree, wanted->prime_bits, (size_t)wanted->primes,
+                                     modulus, wanted->plain_bits, &error);
     if (result != 0)
         em_session_fail(session, MPI_ERR_ARG, "%s", error.text);
     session->settings.format.version = EM_SEAL_COMMON_VERSION;

@@ -2,6 +2,7 @@
  * it. The homes read for themselves if all ranks see the same file, and else rank 0 sends it. */
 #include <inttypes.h>
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -160,10 +161,12 @@ static void fill(input *file, em_vector *vector, const uint64_t *bounds)
         if (room && em_session_is_sound(session)) {
             size_t primes = em_seal_load_ciphertext(file->reader, session->parameters, room);
             if (has_read(file, file->next + first + (size_t)session->place.rank))
-                em_bfv_restore_primes(session->whole, room, primes);
+                vector->gain =
+                    fmax(vector->gain, em_bfv_restore_primes(session->whole, room, primes));
         }
         em_vector_store(vector, round);
     }
+    vector->gain = em_session_largest(session, vector->gain);
 }
 
 /* It ends with an agreement. After a fault the file's position is as it was. */

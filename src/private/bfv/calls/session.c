@@ -137,6 +137,12 @@ bool em_session_all(em_session *session, bool holds)
     return holds;
 }
 
+double em_session_largest(em_session *session, double value)
+{
+    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, session->comm);
+    return value;
+}
+
 int64_t em_session_share(em_session *session, int64_t value)
 {
     MPI_Bcast(&value, 1, MPI_INT64_T, 0, session->comm);

@@ -90,6 +90,9 @@ bool em_session_agree(em_session *session);
 /* Collective. Whether `holds` on every rank. */
 bool em_session_all(em_session *session, bool holds);
 
+/* Collective. The largest `value` of any rank. */
+double em_session_largest(em_session *session, double value);
+
 /* Collective. Returns rank 0's `value`. */
 int64_t em_session_share(em_session *session, int64_t value);
 

@@ -55,7 +55,7 @@ em_vector *em_vector_create_as(em_session *session, size_t length, bool split)
         free(vector);
         return NULL;
     }
-    *vector = (em_vector){em_session_hold(session), length, split, .held = 0};
+    *vector = (em_vector){em_session_hold(session), length, split, .gain = 1};
     for (; vector->held < held; vector->held++) {
         vector->pieces[vector->held] = take_piece(session, split);
         if (!em_session_allocated(session, vector->pieces[vector->held])) {

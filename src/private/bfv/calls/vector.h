@@ -15,6 +15,7 @@ typedef struct EMPICH_Bfv_ciphertexts {
     size_t length;
     bool split;
     em_seal_seed *seeds; /* NULL, or for each round what this rank's second polynomial came from */
+    double gain;         /* what sums and plain factors may have multiplied the noise by */
     size_t held;
     uint64_t *pieces[]; /* ciphertexts, or parts of them */
 } em_vector;

@@ -23,8 +23,12 @@ void em_bfv_multiply_scalar(em_bfv *bfv, uint64_t *result, const uint64_t *a, in
 void em_bfv_weighted_sum(em_bfv *bfv, uint64_t *result, const uint64_t *const *terms,
                          const int64_t *weights, size_t count);
 
-/* Brings back the primes after the first `present`, whose rows are 0. The budget stays as it is. */
-void em_bfv_restore_primes(em_bfv *bfv, uint64_t *ciphertext, size_t present);
+/* Brings back the primes after the first `present`, whose rows are 0. The budget stays as it is.
+ * Returns their product, by which the ciphertext has been multiplied. */
+double em_bfv_restore_primes(em_bfv *bfv, uint64_t *ciphertext, size_t present);
+
+/* The Euclidean norm, which is what a plaintext multiplies noise by. */
+double em_bfv_plaintext_norm(const em_bfv *bfv, const uint64_t *plaintext);
 
 EM_MUST_CHECK int em_bfv_multiply_plain(em_bfv *bfv, uint64_t *result, const uint64_t *a,
                                         const uint64_t *plaintext);

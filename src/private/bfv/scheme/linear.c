@@ -1,4 +1,5 @@
 /* The operations of evaluate.h that treat each column alone. */
+#include <math.h>
 #include <string.h>
 
 #include "private/bfv/ring/modular.h"
@@ -13,7 +14,7 @@ void em_bfv_add(em_bfv *bfv, uint64_t *result, const uint64_t *a, const uint64_t
     size_t columns = bfv->repartition.columns.count;
     for (size_t row = 0, at = 0; row < 2 * bfv->k; row++, at += columns)
         em_row_add(&bfv->moduli[row % bfv->k], result + at, a + at, b + at, columns);
-    em_bfv_dither(bfv, result, bfv->k, 2);
+    em_bfv_dither(bfv, result, bfv->k, M_SQRT2);
 }
 
 void em_bfv_subtract(em_bfv *bfv, uint64_t *result, const uint64_t *a, const uint64_t *b)
@@ -21,7 +22,7 @@ void em_bfv_subtract(em_bfv *bfv, uint64_t *result, const uint64_t *a, const uin
     size_t columns = bfv->repartition.columns.count;
     for (size_t row = 0, at = 0; row < 2 * bfv->k; row++, at += columns)
         em_row_subtract(&bfv->moduli[row % bfv->k], result + at, a + at, b + at, columns);
-    em_bfv_dither(bfv, result, bfv->k, 2);
+    em_bfv_dither(bfv, result, bfv->k, M_SQRT2);
 }
 
 static void copy(uint64_t *to, const uint64_t *from, size_t words)
@@ -102,13 +103,14 @@ void em_bfv_weighted_sum(em_bfv *bfv, uint64_t *result, const uint64_t *const *t
         }
         sum_terms(bfv, result, &some, add_to_result);
     } while (next < count);
-    em_bfv_dither(bfv, result, bfv->k, squares);
+    em_bfv_dither(bfv, result, bfv->k, sqrt(squares));
 }
 
 /* Multiplies by each missing prime. The message, the noise and the modulus all grow alike. */
-void em_bfv_restore_primes(em_bfv *bfv, uint64_t *ciphertext, size_t present)
+double em_bfv_restore_primes(em_bfv *bfv, uint64_t *ciphertext, size_t present)
 {
     size_t columns = bfv->repartition.columns.count;
+    double product = 1;
     for (; present < bfv->k; present++) {
         uint64_t prime = bfv->moduli[present].value;
         for (size_t row = 0, at = 0; row < 2 * bfv->k; row++, at += columns) {
@@ -117,6 +119,8 @@ void em_bfv_restore_primes(em_bfv *bfv, uint64_t *ciphertext, size_t present)
                 em_row_scale(modulus, ciphertext + at, ciphertext + at, modulus->bits,
                              prime % modulus->value, columns);
         }
-        em_bfv_dither(bfv, ciphertext, present + 1, (double)prime * (double)prime);
+        em_bfv_dither(bfv, ciphertext, present + 1, (double)prime);
+        product *= (double)prime;
     }
+    return product;
 }

@@ -1,5 +1,7 @@
 /* The products of evaluate.h. Conversions work on this rank's columns, and transforms on its rows.
  */
+#include <math.h>
+
 #include "base/bytes.h"
 #include "private/bfv/ring/modular.h"
 #include "private/bfv/scheme/dither.h"
@@ -86,14 +88,14 @@ static void multiply_polynomials(em_bfv *bfv, const products *job)
     }
 }
 
-static double sum_of_squares(const em_bfv *bfv, const uint64_t *plaintext)
+double em_bfv_plaintext_norm(const em_bfv *bfv, const uint64_t *plaintext)
 {
     double squares = 0;
     for (size_t i = 0; i < bfv->n; i++) {
         double value = (double)em_mod_centre(plaintext[i], bfv->plain.value);
         squares += value * value;
     }
-    return squares;
+    return sqrt(squares);
 }
 
 int em_bfv_multiply_plain(em_bfv *bfv, uint64_t *result, const uint64_t *a,
@@ -111,7 +113,7 @@ int em_bfv_multiply_plain(em_bfv *bfv, uint64_t *result, const uint64_t *a,
         .terms = {{1, &cipher[0], .others = &plain}, {1, &cipher[1], .others = &plain}}};
     convert(bfv, &bfv->lift, bfv->wide, plaintext + bfv->repartition.columns.first, NULL, NULL);
     multiply_polynomials(bfv, &job);
-    em_bfv_dither(bfv, result, bfv->k, sum_of_squares(bfv, plaintext));
+    em_bfv_dither(bfv, result, bfv->k, em_bfv_plaintext_norm(bfv, plaintext));
     return bfv->repartition.failure;
 }
 

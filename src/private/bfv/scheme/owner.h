@@ -26,7 +26,8 @@ void em_bfv_encrypt(em_bfv *bfv, uint64_t *ciphertext, const uint64_t *plaintext
                     const uint64_t *public_key);
 
 /* Fails, with `plaintext` zeroed, if the noise budget is spent. A wrong key looks the same. It also
- * fails if some coefficients have far more noise than the rest, as damage leaves them. */
+ * fails if some coefficients have far more noise than the rest, as damage leaves them. It cannot
+ * see that a ciphertext was multiplied by more than the modulus: see em_bfv_parameters_custom. */
 EM_MUST_CHECK int em_bfv_decrypt(em_bfv *bfv, uint64_t *plaintext, const uint64_t *ciphertext,
                                  const uint64_t *secret_key, em_error *error);
 

@@ -86,14 +86,16 @@ int em_bfv_check_parameters(const em_bfv_parameters *parameters, em_error *error
     return check_plain_modulus(parameters, error);
 }
 
-/* The largest prime of `bits` bits that the parameters do not have yet. */
-static int pick_prime(uint64_t *prime, const em_bfv_parameters *parameters, int bits,
+/* The largest prime of `bits` bits that the parameters do not have yet. With `aside` it is some
+ * way down, by a share that has no pattern in binary. Short primes are that far down anyway. */
+static int pick_prime(uint64_t *prime, const em_bfv_parameters *parameters, int bits, bool aside,
                       em_error *error)
 {
     if (bits < 2 || bits > EM_BFV_MAX_BITS)
         return em_fail(error, "a modulus must have from 2 to %d bits, not %d", EM_BFV_MAX_BITS,
                        bits);
-    uint64_t found = 1ULL << bits;
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    uint64_t found = (1ULL << bits) - (aside && bits >= 30 ? golden_ratio >> (72 - bits) : 0);
     do
         found = em_prime_below(found, parameters->degree);
     while (found && (found == parameters->plain_modulus ||
@@ -105,24 +107,41 @@ static int pick_prime(uint64_t *prime, const em_bfv_parameters *parameters, int 
     return 0;
 }
 
-int em_bfv_parameters_from_bits(em_bfv_parameters *parameters, size_t degree, const int *prime_bits,
-                                size_t prime_count, uint64_t plain_modulus, int plain_bits,
-                                em_error *error)
+static int pick_primes(em_bfv_parameters *parameters, size_t degree, const int *prime_bits,
+                       size_t prime_count, bool aside, uint64_t plain_modulus, int plain_bits,
+                       em_error *error)
 {
     if (check_shape(degree, prime_count, error) != 0)
         return -1;
     *parameters = (em_bfv_parameters){.degree = degree, .plain_modulus = plain_modulus};
     for (size_t i = 0; i < prime_count; parameters->prime_count = ++i)
-        if (pick_prime(&parameters->primes[i], parameters, prime_bits[i], error) != 0)
+        if (pick_prime(&parameters->primes[i], parameters, prime_bits[i], aside, error) != 0)
             return -1;
     if (!plain_modulus &&
-        pick_prime(&parameters->plain_modulus, parameters, plain_bits, error) != 0)
+        pick_prime(&parameters->plain_modulus, parameters, plain_bits, false, error) != 0)
         return -1;
     return em_bfv_check_parameters(parameters, error);
 }
 
-int em_bfv_parameters_for_degree(em_bfv_parameters *parameters, size_t degree,
-                                 uint64_t plain_modulus, int plain_bits, em_error *error)
+int em_bfv_parameters_from_bits(em_bfv_parameters *parameters, size_t degree, const int *prime_bits,
+                                size_t prime_count, uint64_t plain_modulus, int plain_bits,
+                                em_error *error)
+{
+    return pick_primes(parameters, degree, prime_bits, prime_count, false, plain_modulus,
+                       plain_bits, error);
+}
+
+int em_bfv_parameters_custom(em_bfv_parameters *parameters, size_t degree, const int *prime_bits,
+                             size_t prime_count, uint64_t plain_modulus, int plain_bits,
+                             em_error *error)
+{
+    return pick_primes(parameters, degree, prime_bits, prime_count, true, plain_modulus, plain_bits,
+                       error);
+}
+
+/* Primes of the sizes of SEAL's defaults. */
+static int fill_the_limit(em_bfv_parameters *parameters, size_t degree, bool aside,
+                          uint64_t plain_modulus, int plain_bits, em_error *error)
 {
     if (check_shape(degree, 1, error) != 0)
         return -1;
@@ -132,8 +151,14 @@ int em_bfv_parameters_for_degree(em_bfv_parameters *parameters, size_t degree,
     int prime_bits[EM_BFV_MAX_PRIMES], count = limits[limit_index(degree)].primes;
     for (int i = 0; i < count; i++) /* as equal as can be, with the larger last */
         prime_bits[i] = (limits[limit_index(degree)].bits + i) / count;
-    return em_bfv_parameters_from_bits(parameters, degree, prime_bits, count, plain_modulus,
-                                       plain_bits, error);
+    return pick_primes(parameters, degree, prime_bits, count, aside, plain_modulus, plain_bits,
+                       error);
+}
+
+int em_bfv_parameters_for_degree(em_bfv_parameters *parameters, size_t degree,
+                                 uint64_t plain_modulus, int plain_bits, em_error *error)
+{
+    return fill_the_limit(parameters, degree, false, plain_modulus, plain_bits, error);
 }
 
 int em_bfv_parameters_for_depth(em_bfv_parameters *parameters, int depth, uint64_t plain_modulus,
@@ -144,8 +169,7 @@ int em_bfv_parameters_for_depth(em_bfv_parameters *parameters, int depth, uint64
     int deepest = -1;
     for (size_t degree = FIRST_DEFAULT_DEGREE; degree <= EM_BFV_MAX_DEGREE; degree *= 2) {
         em_error why;
-        if (em_bfv_parameters_for_degree(parameters, degree, plain_modulus, plain_bits, &why) !=
-            0) {
+        if (fill_the_limit(parameters, degree, true, plain_modulus, plain_bits, &why) != 0) {
             if (degree == FIRST_DEFAULT_DEGREE)
                 *error = why;
         } else if ((deepest = em_bfv_depth(parameters)) >= depth) {

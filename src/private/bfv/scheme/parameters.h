@@ -23,7 +23,7 @@ typedef struct {
 /* Refuses parameters that cannot work or are below 128-bit security. Any bytes may be passed. */
 EM_MUST_CHECK int em_bfv_check_parameters(const em_bfv_parameters *parameters, em_error *error);
 
-/* The next three fill `parameters` and check them. A `plain_modulus` is taken as it is. If it is 0,
+/* The next four fill `parameters` and check them. A `plain_modulus` is taken as it is. If it is 0,
  * they pick the largest of `plain_bits` bits that allows batches. */
 
 /* The largest primes of the given sizes. */
@@ -32,12 +32,19 @@ EM_MUST_CHECK int em_bfv_parameters_from_bits(em_bfv_parameters *parameters, siz
                                               uint64_t plain_modulus, int plain_bits,
                                               em_error *error);
 
+/* The same, but not just below powers of two. If the modulus is, then doubling a ciphertext far
+ * past its budget makes the noise small again, and it decrypts to a wrong value with no error. */
+EM_MUST_CHECK int em_bfv_parameters_custom(em_bfv_parameters *parameters, size_t degree,
+                                           const int *prime_bits, size_t prime_count,
+                                           uint64_t plain_modulus, int plain_bits, em_error *error);
+
 /* SEAL's default primes for a degree of 4096 or more. */
 EM_MUST_CHECK int em_bfv_parameters_for_degree(em_bfv_parameters *parameters, size_t degree,
                                                uint64_t plain_modulus, int plain_bits,
                                                em_error *error);
 
-/* The smallest of those that survive `depth` multiplications in a row. */
+/* The smallest degree that survives `depth` multiplications in a row, with primes of the sizes of
+ * SEAL's defaults, picked as by em_bfv_parameters_custom. */
 EM_MUST_CHECK int em_bfv_parameters_for_depth(em_bfv_parameters *parameters, int depth,
                                               uint64_t plain_modulus, int plain_bits,
                                               em_error *error);

@@ -79,7 +79,8 @@ int EMPICH_Bfv_decrypt(EMPICH_Bfv_vector vector, int64_t values[], MPI_Count cou
 int EMPICH_Bfv_noise_budget(EMPICH_Bfv_vector vector, int *bits);
 
 /* Arithmetic, value by value. Two vectors must be equally long. With no slots, products and
- * scalars are those of polynomials. */
+ * scalars are those of polynomials. A call fails if sums and plain factors since the last product
+ * of ciphertexts could have spent the whole noise budget. */
 
 int EMPICH_Bfv_add(EMPICH_Bfv_vector a, EMPICH_Bfv_vector b, EMPICH_Bfv_vector *sum);
 int EMPICH_Bfv_subtract(EMPICH_Bfv_vector a, EMPICH_Bfv_vector b, EMPICH_Bfv_vector *difference);
