@@ -208,7 +208,8 @@ static void test_operations(em_bfv_parameters parameters)
     test_weighted_sum(&o, (uint64_t *[]){x, y}, (uint64_t *[]){a, b});
 
     z = schoolbook(&o, x, y);
-    CHECK(em_bfv_multiply_plain(o.bfv, c, a, y) == 0 && decrypts_to(&o, c, z));
+    CHECK(em_bfv_multiply_plain(o.bfv, c, a, y, em_bfv_plaintext_norm(o.bfv, y)) == 0 &&
+          decrypts_to(&o, c, z));
     if (parameters.prime_count > 1) {
         CHECK(em_bfv_multiply(o.bfv, b, a, b, o.relin_key) == 0 && decrypts_to(&o, b, z));
         CHECK(em_bfv_multiply(o.bfv, c, a, a, o.relin_key) == 0);

@@ -68,13 +68,13 @@ static void sum_copies(const owner *o, uint64_t *x)
 static void multiply_by_2x(const owner *o, uint64_t *x)
 {
     static const uint64_t factor[N] = {0, 2};
-    CHECK(em_bfv_multiply_plain(o->bfv, x, x, factor) == 0);
+    CHECK(em_bfv_multiply_plain(o->bfv, x, x, factor, em_bfv_plaintext_norm(o->bfv, factor)) == 0);
 }
 
 static void multiply_by_a_root_of_minus_2(const owner *o, uint64_t *x)
 {
     static const uint64_t factor[N] = {[N / 4] = 1, [3 * N / 4] = 1};
-    CHECK(em_bfv_multiply_plain(o->bfv, x, x, factor) == 0);
+    CHECK(em_bfv_multiply_plain(o->bfv, x, x, factor, em_bfv_plaintext_norm(o->bfv, factor)) == 0);
 }
 
 /* Zeroes are the hardest case, as their noise is in small whole numbers. */

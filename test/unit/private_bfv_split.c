@@ -50,7 +50,8 @@ static int alltoall(void *link, const uint64_t *from, em_bfv_pieces sent, uint64
 static int compute(const job *job, em_bfv *bfv, uint64_t *a, uint64_t *b, uint64_t *c,
                    const uint64_t *relin_key)
 {
-    int result = em_bfv_multiply_plain(bfv, b, b, job->plaintext);
+    int result = em_bfv_multiply_plain(bfv, b, b, job->plaintext,
+                                       em_bfv_plaintext_norm(bfv, job->plaintext));
     if (!result && job->owner->parameters.prime_count > 1) {
         result = em_bfv_multiply(bfv, a, a, b, relin_key);
         result = result ? result : em_bfv_square(bfv, b, b, relin_key);

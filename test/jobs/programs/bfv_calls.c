@@ -234,6 +234,14 @@ static void mistakes_in_vectors(void)
     OK(EMPICH_Bfv_finalize(&other));
 }
 
+/* The vector forgets its gain. */
+static void pass_through_a_file(EMPICH_Bfv bfv, EMPICH_Bfv_vector *vector)
+{
+    OK(EMPICH_Bfv_save(*vector, "doubled"));
+    EMPICH_Bfv_free(vector);
+    OK(EMPICH_Bfv_load(bfv, "doubled", vector));
+}
+
 /* Returns the number of doublings that the calls allowed. Each result is right, or an error. */
 static int double_far(EMPICH_Bfv bfv, bool through_files)
 {
@@ -244,11 +252,8 @@ static int double_far(EMPICH_Bfv bfv, bool through_files)
     for (; steps < 70 && EMPICH_Bfv_add(a, a, &doubled) == MPI_SUCCESS; steps++) {
         EMPICH_Bfv_free(&a);
         a = doubled;
-        if (through_files) {
-            OK(EMPICH_Bfv_save(doubled, "doubled"));
-            OK(EMPICH_Bfv_load(bfv, "doubled", &a));
-            EMPICH_Bfv_free(&doubled);
-        }
+        if (through_files)
+            pass_through_a_file(bfv, &a);
         expected = 2 * expected % 65537;
         if (EMPICH_Bfv_decrypt(a, &value, 1) == MPI_SUCCESS)
             EXPECT(rank > 0 || (value - expected) % 65537 == 0);
@@ -257,7 +262,7 @@ static int double_far(EMPICH_Bfv bfv, bool through_files)
     return steps;
 }
 
-/* With SEAL's primes of these sizes, doublings 54 to 62 decrypt to wrong values. */
+/* With SEAL's primes of these sizes and no dither, doublings 54 to 62 decrypt to wrong values. */
 static void noise_that_wraps(void)
 {
     EMPICH_Bfv bfv = NULL;
@@ -332,10 +337,9 @@ static void noise_far_past_the_budget(void)
     OK(EMPICH_Bfv_encrypt(bfv, zeroes, DEGREE, &a));
     for (int doublings = 1; doublings <= 80; doublings++) {
         OK(EMPICH_Bfv_add(a, a, &doubled));
-        OK(EMPICH_Bfv_save(doubled, "doubled"));
         EMPICH_Bfv_free(&a);
-        EMPICH_Bfv_free(&doubled);
-        OK(EMPICH_Bfv_load(bfv, "doubled", &a));
+        a = doubled;
+        pass_through_a_file(bfv, &a);
         if (doublings <= 45) {
             OK(EMPICH_Bfv_decrypt(a, found, DEGREE));
             EXPECT(rank > 0 || memcmp(found, zeroes, sizeof zeroes) == 0);

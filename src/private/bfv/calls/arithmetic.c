@@ -4,6 +4,7 @@
 
 #include "private/bfv/calls/keys.h"
 #include "private/bfv/calls/values.h"
+#include "private/bfv/ring/modular.h"
 #include "private/bfv/scheme/evaluate.h"
 
 typedef enum {
@@ -26,8 +27,8 @@ typedef struct {
 
 static double magnitude(const em_session *session, int64_t scalar)
 {
-    int64_t modulus = (int64_t)session->parameters->plain_modulus, rest = llabs(scalar % modulus);
-    return (double)(rest < modulus - rest ? rest : modulus - rest);
+    uint64_t t = session->parameters->plain_modulus;
+    return fabs((double)em_mod_centre(em_mod_signed(scalar, t), t));
 }
 
 /* Near Q/t, a multiple can be a sound ciphertext of another value, so decryption could not tell.
@@ -66,7 +67,8 @@ static em_bfv *evaluator_of(const em_vector *vector)
     return vector->split ? vector->session->team : vector->session->whole;
 }
 
-static int compute_piece(const task *work, size_t piece, uint64_t *result)
+/* Raises `largest_norm` to that of a plaintext factor. */
+static int compute_piece(const task *work, size_t piece, uint64_t *result, double *largest_norm)
 {
     em_bfv *bfv = evaluator_of(work->a);
     const uint64_t *a = work->a->pieces[piece], *plaintext = work->a->session->plaintext;
@@ -84,8 +86,11 @@ static int compute_piece(const task *work, size_t piece, uint64_t *result)
     case ADD_PLAIN:
         em_bfv_add_plain(bfv, result, a, plaintext);
         break;
-    case MULTIPLY_PLAIN:
-        return em_bfv_multiply_plain(bfv, result, a, plaintext);
+    case MULTIPLY_PLAIN: {
+        double norm = em_bfv_plaintext_norm(bfv, plaintext);
+        *largest_norm = fmax(*largest_norm, norm);
+        return em_bfv_multiply_plain(bfv, result, a, plaintext, norm);
+    }
     case ADD_SCALAR:
         em_bfv_add_scalar(bfv, result, a, work->scalar);
         break;
@@ -118,9 +123,7 @@ static int compute(const char *call, const task *work, EMPICH_Bfv_vector *result
         for (size_t piece = 0; piece < made->held; piece++) {
             if (work->values.plaintexts)
                 bring_plaintext(work, piece);
-            if (work->operation == MULTIPLY_PLAIN)
-                norm = fmax(norm, em_bfv_plaintext_norm(session->whole, session->plaintext));
-            if (compute_piece(work, piece, made->pieces[piece]) != MPI_SUCCESS)
+            if (compute_piece(work, piece, made->pieces[piece], &norm) != MPI_SUCCESS)
                 em_session_fail(session, MPI_ERR_OTHER, "the ranks could not exchange their parts");
         }
         set_gain(made, gain_of(work, norm));

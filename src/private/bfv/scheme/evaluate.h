@@ -30,8 +30,9 @@ double em_bfv_restore_primes(em_bfv *bfv, uint64_t *ciphertext, size_t present);
 /* The Euclidean norm, which is what a plaintext multiplies noise by. */
 double em_bfv_plaintext_norm(const em_bfv *bfv, const uint64_t *plaintext);
 
+/* `norm` is the plaintext's. */
 EM_MUST_CHECK int em_bfv_multiply_plain(em_bfv *bfv, uint64_t *result, const uint64_t *a,
-                                        const uint64_t *plaintext);
+                                        const uint64_t *plaintext, double norm);
 
 /* These two relinearise, so the parameters need two primes or more. A square has the bits of the
  * product, and takes less time. */

@@ -99,7 +99,7 @@ double em_bfv_plaintext_norm(const em_bfv *bfv, const uint64_t *plaintext)
 }
 
 int em_bfv_multiply_plain(em_bfv *bfv, uint64_t *result, const uint64_t *a,
-                          const uint64_t *plaintext)
+                          const uint64_t *plaintext, double norm)
 {
     size_t second = part_words(bfv, bfv->k);
     const uint64_t *cipher[] = {factor_row(bfv, 0), factor_row(bfv, 1)};
@@ -113,7 +113,7 @@ int em_bfv_multiply_plain(em_bfv *bfv, uint64_t *result, const uint64_t *a,
         .terms = {{1, &cipher[0], .others = &plain}, {1, &cipher[1], .others = &plain}}};
     convert(bfv, &bfv->lift, bfv->wide, plaintext + bfv->repartition.columns.first, NULL, NULL);
     multiply_polynomials(bfv, &job);
-    em_bfv_dither(bfv, result, bfv->k, em_bfv_plaintext_norm(bfv, plaintext));
+    em_bfv_dither(bfv, result, bfv->k, norm);
     return bfv->repartition.failure;
 }
 

@@ -33,7 +33,7 @@ EM_MUST_CHECK int em_bfv_parameters_from_bits(em_bfv_parameters *parameters, siz
                                               em_error *error);
 
 /* The same, but not just below powers of two. If the modulus is, then doubling a ciphertext far
- * past its budget makes the noise small again, and it decrypts to a wrong value with no error. */
+ * past its budget with no dither (dither.h) makes the noise small again, under a wrong value. */
 EM_MUST_CHECK int em_bfv_parameters_custom(em_bfv_parameters *parameters, size_t degree,
                                            const int *prime_bits, size_t prime_count,
                                            uint64_t plain_modulus, int plain_bits, em_error *error);
